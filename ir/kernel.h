@@ -1,0 +1,90 @@
+// A kernel: flat code with all the functions it calls, and what a launch must know about it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/instruction.h"
+#include "lanewise/dim3.h"
+
+namespace lanewise::ir {
+
+enum class Control : u8 {
+  independent,  ///< 32 lanes, each with its own place in the code. Mask writes keep inactive bits.
+  lockstep,     ///< 64 lanes under `set_active`. Mask writes clear inactive bits.
+};
+
+constexpr unsigned wave_lanes(Control control) { return control == Control::lockstep ? 64 : 32; }
+
+struct Register {
+  enum class Life : u8 {
+    temporary,  ///< Written before it is read, and read only further down the same straight code.
+    variable,   ///< Lives as long as its lanes may read it. Starts as zero.
+    pinned,     ///< Always live. Starts as zero. Pinned registers of one kind lie in order.
+  };
+  Operand::Kind kind;
+  Life life;
+};
+
+/// The source instruction that some IR came from.
+struct Origin {
+  std::string text;
+  u32 position = 0;  ///< A line in text, a byte address in machine code.
+};
+
+struct Parameter {
+  std::string name;
+  std::string type;  ///< As the source spells it, for people.
+  u32 offset = 0;
+  u32 size = 0;
+};
+
+/// A field of the parameter block that the launch fills in, not the caller.
+struct HiddenParameter {
+  enum class Value : u8 {
+    grid_size,
+    block_size,
+    grid_threads,
+    grid_axes,
+    dynamic_shared_bytes,
+    shared_bytes
+  };
+  Value value;
+  u8 axis = 0;
+  u32 offset = 0;
+  u32 size = 0;
+};
+
+struct Kernel {
+  std::string name;
+  std::string source_name;  ///< The module's file name, for diagnostics.
+  bool from_text = true;    ///< Whether an origin's position is a line.
+  Control control = Control::independent;
+
+  std::vector<Parameter> parameters;
+  std::vector<HiddenParameter> hidden_parameters;
+  u32 parameter_bytes = 0;  ///< Hidden ones included.
+
+  u32 shared_base = 0;   ///< The lowest valid shared address.
+  u32 shared_bytes = 0;  ///< Static shared memory from there. Dynamic shared memory follows it.
+  u32 local_bytes = 0;   ///< For each thread, its call stack included.
+
+  u32 max_threads = 1024;
+  std::optional<Dim3> required_block;
+  std::optional<Dim3> required_cluster;
+
+  std::vector<Instruction> code;
+  std::vector<Register> registers;
+  u32 labels = 0;
+  std::vector<Origin> origins;
+
+  /// A diagnostic for each instruction that is legal but not implemented. If there is one, the
+  /// kernel cannot be loaded.
+  std::vector<std::string> unsupported;
+
+  /// An origin as "file:line: text" or "file+0x1c: text".
+  [[nodiscard]] std::string describe_origin(u32 origin) const;
+};
+
+}  // namespace lanewise::ir

@@ -1,0 +1,11 @@
+// Every family. A row is LANEWISE_OP(name, results, inputs, types, traits[, variants]): see op.h.
+#include "ir/ops/approximate.inc"
+#include "ir/ops/bits.inc"
+#include "ir/ops/compare.inc"
+#include "ir/ops/control.inc"
+#include "ir/ops/convert.inc"
+#include "ir/ops/floating.inc"
+#include "ir/ops/integer.inc"
+#include "ir/ops/memory.inc"
+#include "ir/ops/state.inc"
+#include "ir/ops/wave.inc"

@@ -1,0 +1,155 @@
+#include "ir/simplify.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "ir/liveness.h"
+#include "ir/ops/bits.inc"
+#include "ir/ops/control.inc"
+#include "ir/ops/wave.inc"
+#include "ir/variants.h"
+
+namespace lanewise::ir {
+namespace {
+
+using Life = Register::Life;
+
+bool is_copy(const Instruction& instruction) {
+  return instruction.is(op::mov) ||
+         (instruction.is(op::mask_logic) && instruction.variant == static_cast<u8>(Logic::first));
+}
+
+std::vector<u32> count_reads(const Kernel& kernel) {
+  std::vector<u32> reads(kernel.registers.size());
+  for (const Instruction& instruction : kernel.code) {
+    for_each_read(instruction, [&](Operand read) { ++reads[read.value]; });
+  }
+  return reads;
+}
+
+void erase_cleared(Kernel& kernel) {
+  std::erase_if(kernel.code,
+                [](const Instruction& instruction) { return instruction.op == nullptr; });
+}
+
+void remove_idle_control(Kernel& kernel) {
+  std::vector<Instruction>& code = kernel.code;
+  std::vector<bool> used(kernel.labels);
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (code[i].is(op::jump) && i + 1 < code.size() && code[i + 1].is(op::label) &&
+        code[i + 1].inputs == code[i].inputs) {
+      code[i].op = nullptr;
+    } else if (code[i].op->has(trait::branches)) {
+      for (const Operand input : code[i].inputs) {
+        if (input.kind == Operand::Kind::label) used[input.value] = true;
+      }
+    }
+  }
+  for (Instruction& instruction : code) {
+    if (instruction.is(op::label) && !used[instruction.inputs[0].value]) instruction.op = nullptr;
+  }
+  erase_cleared(kernel);
+}
+
+/// Turns "t = op; x = t" into "x = op". Lowering writes the copies directly after the op.
+void forward_results(Kernel& kernel) {
+  const std::vector<u32> reads = count_reads(kernel);
+  Instruction* producer = nullptr;
+  for (Instruction& instruction : kernel.code) {
+    Instruction* const before = std::exchange(producer, &instruction);
+    if (before == nullptr || !is_copy(instruction) || before->guard != instruction.guard) continue;
+    const Operand from = instruction.inputs[0], to = instruction.results[0];
+    const auto result = std::ranges::find(before->results, from);
+    if (result == before->results.end() || from.kind != to.kind || reads[from.value] != 1 ||
+        kernel.registers[from.value].life != Life::temporary ||
+        std::ranges::find(before->results, to) != before->results.end()) {
+      continue;
+    }
+    *result = to;
+    instruction.op = nullptr;
+    producer = before;
+  }
+  erase_cleared(kernel);
+}
+
+void propagate_copies(Kernel& kernel) {
+  const std::vector<bool> single = single_assignments(kernel);
+  std::vector<std::optional<Operand>> copied_from(kernel.registers.size());
+  const auto replace = [&](Operand& read) {
+    while (read.is_register()) {
+      const std::optional<Operand> source = copied_from[read.value];
+      if (!source) return;
+      read = *source;
+    }
+  };
+  for (Instruction& instruction : kernel.code) {
+    if (!instruction.is(op::mov)) continue;
+    replace(instruction.inputs[0]);
+    const Operand from = instruction.inputs[0], to = instruction.results[0];
+    if (from == to || !single[to.value] || (from.is_register() && !single[from.value])) continue;
+    copied_from[to.value] = from;
+    if (from.is_register() && kernel.registers[to.value].life == Life::variable) {
+      kernel.registers[from.value].life = Life::variable;
+    }
+  }
+  for (Instruction& instruction : kernel.code) for_each_read(instruction, replace);
+}
+
+void remove_unused_results(Kernel& kernel) {
+  std::vector<u32> reads = count_reads(kernel);
+  const auto unused = [&](Operand result) {
+    return reads[result.value] == 0 && kernel.registers[result.value].life != Life::pinned;
+  };
+  for (Instruction& instruction : std::views::reverse(kernel.code)) {
+    if (instruction.op->has(trait::effect) || !std::ranges::all_of(instruction.results, unused))
+      continue;
+    for_each_read(instruction, [&](Operand read) { --reads[read.value]; });
+    instruction.op = nullptr;
+  }
+  erase_cleared(kernel);
+}
+
+void zero_unset_variables(Kernel& kernel) {
+  const std::vector<LiveRange> ranges = live_ranges(kernel.code, kernel.registers);
+  std::vector<Instruction> zeroing;
+  for (u32 number = 0; number < ranges.size(); ++number) {
+    if (!ranges[number].read_unset) continue;
+    const Operand variable{kernel.registers[number].kind, number};
+    zeroing.push_back(variable.kind == Operand::Kind::mask
+                          ? Instruction{.op = &op::mask_logic,
+                                        .results = {variable},
+                                        .inputs = {constant(0), constant(0)}}
+                          : Instruction{.op = &op::mov,
+                                        .type = Type::u32,
+                                        .results = {variable},
+                                        .inputs = {constant(0)}});
+  }
+  kernel.code.insert(kernel.code.begin(), zeroing.begin(), zeroing.end());
+}
+
+}  // namespace
+
+std::vector<bool> single_assignments(const Kernel& kernel) {
+  std::vector<u32> writes(kernel.registers.size());
+  for (const Instruction& instruction : kernel.code) {
+    for (const Operand result : instruction.results)
+      writes[result.value] += instruction.guard ? 2 : 1;
+  }
+  const std::vector<LiveRange> ranges = live_ranges(kernel.code, kernel.registers);
+  std::vector<bool> single(writes.size());
+  for (std::size_t i = 0; i < single.size(); ++i) {
+    single[i] = writes[i] == 1 && !ranges[i].read_unset && kernel.registers[i].life != Life::pinned;
+  }
+  return single;
+}
+
+void simplify(Kernel& kernel) {
+  remove_idle_control(kernel);
+  forward_results(kernel);
+  propagate_copies(kernel);
+  remove_unused_results(kernel);
+  zero_unset_variables(kernel);
+}
+
+}  // namespace lanewise::ir
