@@ -1,0 +1,167 @@
+#include "executive/interpreter/access.h"
+
+#include <algorithm>
+#include <array>
+
+#include "executive/interpreter/launch.h"
+
+namespace lanewise::executive {
+namespace {
+
+using ir::Space;
+
+constexpr unsigned first_data_input = 4;
+
+std::optional<Region> region_at(const Launch& launch, u64 address) {
+  const Region parameters{address_of(launch.parameters.data()), launch.parameters.size(), true};
+  return parameters.holds(address, 1) ? parameters : launch.memory.find(address);
+}
+
+/// Replaces a generic address by one in the space that it points into.
+void resolve(Access& access) {
+  if (access.space == Space::generic) {
+    const u64 window = access.address >> 32 << 32;
+    access.space = Space::global;
+    if (window == ir::shared_window) access.space = Space::shared;
+    if (window == ir::local_window) access.space = Space::local;
+  }
+  if (access.space != Space::global) access.address = static_cast<u32>(access.address);
+}
+
+std::string describe(const Access& access) {
+  static constexpr std::array spaces{"", "global", "shared", "local"};
+  return fmt::format("{} {} of {} byte{} at {:#x}", spaces.at(static_cast<u8>(access.space)),
+                     access.writes ? "write" : "read", access.bytes, access.bytes == 1 ? "" : "s",
+                     access.address);
+}
+
+std::string describe_position(const Launch& launch, const Access& access,
+                              const std::optional<Region>& region) {
+  std::string_view what = "the kernel's parameters";
+  if (access.space == Space::shared) what = "the block's shared memory";
+  if (access.space == Space::local) what = "the thread's local memory";
+  const bool allocated = !region || (access.space == Space::global &&
+                                     region->begin != address_of(launch.parameters.data()));
+  return allocated ? launch.memory.describe_nearest(access.address, access.bytes)
+                   : describe_position(access.address, access.bytes, *region, what);
+}
+
+[[noreturn]] void refuse(const Frame& frame, unsigned lane, const Access& access,
+                         const std::optional<Region>& region) {
+  const std::string where = describe_position(frame.wave.launch, access, region);
+  if (!region || !region->holds(access.address, access.bytes)) {
+    frame.fail(ErrorKind::illegal_address, lane,
+               fmt::format("out-of-bounds {}, {}", describe(access), where));
+  }
+  if (access.address % access.alignment != 0) {
+    frame.fail(ErrorKind::misaligned_address, lane,
+               fmt::format("misaligned {}, {}; it must be a multiple of {}", describe(access),
+                           where, access.alignment));
+  }
+  frame.fail(ErrorKind::illegal_address, lane,
+             fmt::format("{}, {}, which is read-only", describe(access), where));
+}
+
+/// Calls `copy(host, done, count)` on each run of bytes that lie together.
+template <class Copy>
+void for_each_run(Place place, std::size_t bytes, Copy copy) {
+  if (place.word_stride == sizeof(u32)) return copy(place.host, 0, bytes);
+  for (std::size_t done = 0; done < bytes;) {
+    const std::size_t rest_of_word = sizeof(u32) - address_of(place.host) % sizeof(u32);
+    copy(place.host, done, std::min(rest_of_word, bytes - done));
+    done += rest_of_word;
+    place.host += rest_of_word - sizeof(u32) + place.word_stride;
+  }
+}
+
+/// Locates every active lane, then calls `move(place, lane, word, bytes)` for each word.
+template <class Move>
+void for_each_word(const Frame& frame, u64 lanes, unsigned words, bool writes, Move move) {
+  const unsigned size = bits(frame.source().type) / 8;
+  std::array<Place, 64> places;  // NOLINT(*-member-init): only active lanes are used
+  for (const unsigned lane : SetBits{lanes}) {
+    places[lane] = locate(frame, lane, access_of(frame, lane, u64{size} * words, writes));
+  }
+  for (const unsigned lane : SetBits{lanes}) {
+    const auto [host, stride] = places[lane];
+    for (unsigned word = 0; word < words; ++word)
+      move(Place{host + std::size_t{word} * stride, stride}, lane, word, size);
+  }
+}
+
+}  // namespace
+
+void Place::read(void* to, std::size_t bytes) const {
+  for_each_run(*this, bytes, [&](const std::byte* run, std::size_t done, std::size_t count) {
+    std::memcpy(static_cast<std::byte*>(to) + done, run, count);
+  });
+}
+
+void Place::write(const void* from, std::size_t bytes) const {
+  for_each_run(*this, bytes, [&](std::byte* run, std::size_t done, std::size_t count) {
+    std::memcpy(run, static_cast<const std::byte*>(from) + done, count);
+  });
+}
+
+Place locate(const Frame& frame, unsigned lane, Access access) {
+  resolve(access);
+  const Wave& wave = frame.wave;
+  const ir::Kernel& kernel = wave.launch.program.kernel;
+  std::optional<Region> region;
+  if (access.space == Space::global) region = region_at(wave.launch, access.address);
+  if (access.space == Space::shared) region = {kernel.shared_base, wave.shared.count};
+  if (access.space == Space::local) region = {0, kernel.local_bytes};
+  if (!region || !region->holds(access.address, access.bytes) ||
+      (access.address & (access.alignment - 1)) != 0 || (access.writes && region->read_only)) {
+    refuse(frame, lane, access, region);
+  }
+  if (access.space == Space::global) return {host_pointer(access.address), sizeof(u32)};
+  if (access.space == Space::shared)
+    return {wave.shared.host + (access.address - region->begin), sizeof(u32)};
+  const u32 stride = wave.lanes * sizeof(u32);
+  return {wave.local.data() + access.address / 4 * stride + lane * sizeof(u32) + access.address % 4,
+          stride};
+}
+
+Access access_of(const Frame& frame, unsigned lane, u64 bytes, bool writes) {
+  return {frame.source().space, frame.pair(0, lane) + static_cast<s32>(frame.constant(2)), bytes,
+          frame.constant(3), writes};
+}
+
+Window find_window(const Frame& frame, u32 bytes, bool writes) {
+  const unsigned lane = frame.source().is_scalar() ? 0 : frame.first_lane();
+  const Access access = access_of(frame, lane, bytes, writes);
+  const std::optional<Region> region = region_at(frame.wave.launch, access.address);
+  if (!region || !region->holds(access.address, bytes) || (writes && region->read_only)) return {};
+  // The addresses that this step reaches while its base keeps this high word.
+  const u32 low = frame.words(0)[lane];
+  const u64 lowest = access.address - std::min<u64>(low, access.address - region->begin);
+  const u64 highest =
+      access.address + std::min<u64>(~low, region->begin + region->size - bytes - access.address);
+  const u64 first = align_up(lowest, access.alignment);
+  if (first > highest) return {};
+  return {.host = host_pointer(first),
+          .high = frame.words(1)[lane],
+          .bias = static_cast<u32>(access.address - first) - low,
+          .count = static_cast<u32>(std::min<u64>(highest - first + 1, ~u32{0}))};
+}
+
+void load_lanes(const Frame& frame) {
+  const ir::Instruction& source = frame.source();
+  const unsigned unused = is_signed(source.type) ? 32 - bits(source.type) : 0;
+  for_each_word(frame, source.is_scalar() ? 1 : frame.active, source.results.size(), false,
+                [&](Place place, unsigned lane, unsigned word, unsigned size) {
+                  s32 value = 0;
+                  place.read(&value, size);
+                  frame.words(frame.result(word))[lane] = value << unused >> unused;
+                });
+}
+
+void store_lanes(const Frame& frame) {
+  for_each_word(frame, frame.active, frame.step->input_count - first_data_input, true,
+                [&](Place place, unsigned lane, unsigned word, unsigned size) {
+                  place.write(&frame.words(first_data_input + word)[lane], size);
+                });
+}
+
+}  // namespace lanewise::executive

@@ -1,0 +1,41 @@
+// Checked access to memory, one lane at a time. The vectorised loads and stores fall back on it
+// for whatever their windows do not cover, so every diagnostic comes from here.
+#pragma once
+
+#include "executive/interpreter/frame.h"
+#include "ir/instruction.h"
+
+namespace lanewise::executive {
+
+struct Access {
+  ir::Space space;
+  u64 address;
+  u64 bytes;
+  u32 alignment;
+  bool writes;
+};
+
+/// Where an access lies in the host's memory.
+struct Place {
+  std::byte* host;
+  u32 word_stride;  ///< The distance between its words. It is above 4 only in local memory.
+
+  void read(void* to, std::size_t bytes) const;
+  void write(const void* from, std::size_t bytes) const;
+};
+
+/// Fails the launch unless this lane may make this access.
+Place locate(const Frame& frame, unsigned lane, Access access);
+
+/// One lane's access for an op whose inputs start with an address, an offset and an alignment.
+Access access_of(const Frame& frame, unsigned lane, u64 bytes, bool writes);
+
+/// The largest window of global memory for such an op around its first active lane's address. It
+/// is empty if that address is not in global memory that it may access.
+Window find_window(const Frame& frame, u32 bytes, bool writes);
+
+/// The `load` and `store` ops in full. No lane's access happens unless all are legal.
+void load_lanes(const Frame& frame);
+void store_lanes(const Frame& frame);
+
+}  // namespace lanewise::executive

@@ -1,0 +1,62 @@
+#include "executive/interpreter/block.h"
+
+#include <bit>
+#include <cstring>
+
+#include "executive/interpreter/cluster.h"
+
+namespace lanewise::executive {
+
+Block::Block(Cluster& cluster, u32 rank)
+    : cluster(cluster), rank(rank), shared(cluster.launch.shared_bytes() + shared_slack) {
+  const unsigned lanes = wave_lanes(cluster.launch.program.kernel.control);
+  const u32 count = align_up(cluster.launch.block.volume(), lanes) / lanes;
+  waves.reserve(count);
+  for (u32 index = 0; index < count; ++index) waves.emplace_back(*this, index);
+}
+
+void Block::start(Dim3 position) {
+  id = position;
+  std::memset(shared.data(), 0, cluster.launch.shared_bytes());
+  if (std::exchange(open_barriers_, 0) != 0) barriers_ = {};
+  running_waves_ = waves.size();
+  for (Wave& wave : waves) wave.start();
+}
+
+void Block::arrive(Wave& wave, u32 number, u32 threads, u64 votes, bool waits) {
+  Barrier& barrier = barriers_[number];
+  if (barrier.arrived++ == 0) ++open_barriers_;
+  barrier.expected = threads == 0 ? 0 : threads / wave.lanes;
+  barrier.votes.ayes += std::popcount(votes);
+  barrier.votes.voters += std::popcount(wave.alive);
+  if (waits) {
+    barrier.waiting |= u32{1} << wave.index;
+    wave.barrier = number;
+  }
+  release_if_complete(barrier);
+}
+
+void Block::wave_ended() {
+  --running_waves_;
+  if (open_barriers_ == 0) return;
+  for (Barrier& barrier : barriers_) {
+    if (barrier.arrived != 0) release_if_complete(barrier);
+  }
+}
+
+void Block::release_if_complete(Barrier& barrier) {
+  if (barrier.arrived < (barrier.expected != 0 ? barrier.expected : running_waves_)) return;
+  for (const unsigned index : SetBits{barrier.waiting}) {
+    waves[index].barrier.reset();
+    waves[index].votes = barrier.votes;
+  }
+  barrier = {};
+  --open_barriers_;
+}
+
+std::string Block::describe() const {
+  return fmt::format("in kernel '{}', block ({}, {}, {})", cluster.launch.program.kernel.name, id.x,
+                     id.y, id.z);
+}
+
+}  // namespace lanewise::executive

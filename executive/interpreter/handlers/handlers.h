@@ -1,0 +1,18 @@
+// Handlers that gain nothing from vector instructions, and so are built once.
+#pragma once
+
+#include "executive/interpreter/registry.h"
+
+namespace lanewise::executive {
+
+void add_atomic_handlers(Registry& registry);
+void add_collective_handlers(Registry& registry);
+void add_control_handlers(Registry& registry);
+
+inline void add_plain_handlers(Registry& registry) {
+  add_atomic_handlers(registry);
+  add_collective_handlers(registry);
+  add_control_handlers(registry);
+}
+
+}  // namespace lanewise::executive

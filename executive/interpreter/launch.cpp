@@ -1,0 +1,97 @@
+#include "executive/interpreter/launch.h"
+
+#include <oneapi/tbb/task_group.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cfenv>
+#include <exception>
+#include <mutex>
+
+#include "executive/interpreter/cluster.h"
+
+namespace lanewise::executive {
+namespace {
+
+/// Below this many bytes of steps, waking another thread takes longer than the work.
+constexpr u64 least_parallel_work = 1 << 20;
+
+/// Kernels run with the host's default floating-point state, whatever the caller had set.
+class DefaultFloatState {
+ public:
+  DefaultFloatState() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultFloatState(const DefaultFloatState&) = delete;
+  DefaultFloatState& operator=(const DefaultFloatState&) = delete;
+  ~DefaultFloatState() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_{};
+};
+
+/// Hands out clusters in order, so that a block may wait for any block before it.
+class Grid {
+ public:
+  explicit Grid(const Launch& launch)
+      : launch_(launch),
+        clusters_(launch.grid.volume() / launch.cluster.volume()),
+        threads_(std::min<u64>(launch.threads, clusters_)) {
+    const u64 waves = launch.block.volume() / wave_lanes(launch.program.kernel.control) + 1;
+    const u64 work = std::min(launch.grid.volume(), least_parallel_work) * waves *
+                     launch.program.steps.size() * sizeof(u64);
+    if (!launch.program.has_loops && work < least_parallel_work) threads_ = 1;
+  }
+
+  void run() {
+    if (threads_ == 1) {
+      work();
+    } else {
+      tbb::task_group helpers;
+      for (u64 i = 1; i < threads_; ++i) helpers.run([this] { work(); });
+      work();
+      helpers.wait();
+    }
+    if (fault_) std::rethrow_exception(fault_);
+  }
+
+ private:
+  void work() noexcept {
+    // Batches keep threads from sharing the counter and the cache lines that blocks write.
+    const u64 batch = std::clamp<u64>(clusters_ / (threads_ * 32), 1, 64);
+    u64 rank = next_.fetch_add(batch);
+    if (rank >= clusters_) return;
+    try {
+      const DefaultFloatState float_state;
+      Cluster cluster(launch_, failed_);
+      while (rank < first_fault_.load(std::memory_order_relaxed) && rank < clusters_) {
+        cluster.run(rank);
+        if (++rank % batch == 0) rank = next_.fetch_add(batch);
+      }
+    } catch (...) {
+      const std::scoped_lock lock(fault_lock_);
+      if (rank < first_fault_) {
+        first_fault_ = rank;
+        fault_ = std::current_exception();
+      }
+      failed_ = true;
+    }
+  }
+
+  const Launch& launch_;
+  u64 clusters_, threads_;
+  std::atomic<u64> next_ = 0, first_fault_ = ~u64{0};
+  std::atomic<bool> failed_ = false;
+  std::mutex fault_lock_;
+  std::exception_ptr fault_;
+};
+
+}  // namespace
+
+void run(const Launch& launch) {
+  const auto allocations = launch.memory.hold();
+  Grid(launch).run();
+}
+
+}  // namespace lanewise::executive

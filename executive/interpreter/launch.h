@@ -1,0 +1,32 @@
+// Runs a program over a grid.
+#pragma once
+
+#include <span>
+
+#include "executive/interpreter/program.h"
+#include "executive/memory/global_memory.h"
+#include "ir/device_model.h"
+
+namespace lanewise::executive {
+
+struct Launch {
+  const Program& program;
+  const ir::DeviceModel& device;
+  GlobalMemory& memory;
+  Dim3 grid, block;
+  Dim3 cluster;  ///< The blocks of one cluster are resident together.
+  u32 dynamic_shared_bytes;
+  std::span<const std::byte> parameters;  ///< The whole block, hidden parameters included.
+  std::span<const u64> segments;          ///< The address of each of the module's segments.
+  unsigned threads;                       ///< The most host threads to use.
+  u64 step_limit;                         ///< The most steps that one cluster's loops may run.
+
+  [[nodiscard]] u32 shared_bytes() const {
+    return program.kernel.shared_bytes + dynamic_shared_bytes;
+  }
+};
+
+/// Returns when the grid has finished. If blocks fault, it throws the fault of the first of them.
+void run(const Launch& launch);
+
+}  // namespace lanewise::executive

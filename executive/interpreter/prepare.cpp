@@ -1,0 +1,99 @@
+#include "executive/interpreter/prepare.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "ir/ops/bits.inc"
+#include "ir/ops/control.inc"
+#include "ir/simplify.h"
+
+namespace lanewise::executive {
+namespace {
+
+using ir::Instruction;
+using ir::Operand;
+
+/// Each value that the prologue computes holds a register for good, so there is a limit.
+constexpr std::size_t most_prologue_results = 256;
+
+bool can_stop_lanes(const ir::Op& op) {
+  return op.has(ir::trait::suspends) || op.has(ir::trait::branches) || op.has(ir::trait::ends);
+}
+
+/// Gives the instruction a lane copy of each scalar that it reads as a lane value.
+void spread_scalars(Instruction& instruction, ir::Kernel& kernel) {
+  if (instruction.is_scalar() || instruction.is(ir::op::mov)) return;
+  for (std::size_t i = 0; i < instruction.inputs.size(); ++i) {
+    Operand& input = instruction.inputs[i];
+    if (input.kind != Operand::Kind::scalar ||
+        operand_letter(instruction.op->inputs, instruction.type, i) == 's') {
+      continue;
+    }
+    const Operand copy{Operand::Kind::lane, static_cast<u32>(kernel.registers.size())};
+    kernel.registers.push_back({copy.kind, ir::Register::Life::temporary});
+    kernel.code.push_back({.op = &ir::op::mov,
+                           .type = ir::Type::u32,
+                           .origin = instruction.origin,
+                           .guard = instruction.guard,
+                           .results = {copy},
+                           .inputs = {input}});
+    input = copy;
+  }
+}
+
+void expand(ir::Kernel& kernel) {
+  std::vector<Instruction> old = std::exchange(kernel.code, {});
+  kernel.code.reserve(old.size());
+  for (Instruction& instruction : old) {
+    spread_scalars(instruction, kernel);
+    if (!instruction.guard || !can_stop_lanes(*instruction.op) || instruction.is(ir::op::jump)) {
+      kernel.code.push_back(std::move(instruction));
+      continue;
+    }
+    const Operand around{Operand::Kind::label, kernel.labels++};
+    const ir::Guard skip{instruction.guard->mask, !instruction.guard->negated};
+    const u32 origin = instruction.origin;
+    instruction.guard.reset();
+    kernel.code.push_back(
+        {.op = &ir::op::jump, .origin = origin, .guard = skip, .inputs = {around}});
+    kernel.code.push_back(std::move(instruction));
+    kernel.code.push_back({.op = &ir::op::label, .origin = origin, .inputs = {around}});
+  }
+}
+
+std::size_t hoist_prologue(ir::Kernel& kernel) {
+  const std::vector<bool> single = single_assignments(kernel);
+  std::vector<bool> invariant(kernel.registers.size());
+  std::vector<Instruction> prologue, body;
+  body.reserve(kernel.code.size());
+  std::size_t results = 0;
+  for (Instruction& instruction : kernel.code) {
+    const bool hoisted =
+        !instruction.op->has(ir::trait::effect) && !instruction.op->has(ir::trait::varies) &&
+        results < most_prologue_results &&
+        std::ranges::all_of(
+            instruction.results, [&](Operand result) { return single[result.value]; }) &&
+        std::ranges::all_of(
+            instruction.inputs,
+            [&](Operand input) { return input.is_constant() || invariant[input.value]; });
+    if (hoisted) {
+      for (const Operand result : instruction.results) invariant[result.value] = true;
+      results += instruction.results.size();
+    }
+    (hoisted ? prologue : body).push_back(std::move(instruction));
+  }
+  const std::size_t length = prologue.size();
+  kernel.code = std::move(prologue);
+  std::ranges::move(body, std::back_inserter(kernel.code));
+  return length;
+}
+
+}  // namespace
+
+std::size_t prepare(ir::Kernel& kernel) {
+  simplify(kernel);
+  expand(kernel);
+  return hoist_prologue(kernel);
+}
+
+}  // namespace lanewise::executive

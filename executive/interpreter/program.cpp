@@ -1,0 +1,187 @@
+// Encodes a kernel as steps.
+#include "executive/interpreter/program.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <limits>
+
+#include "executive/interpreter/handlers/control.h"
+#include "executive/interpreter/prepare.h"
+#include "executive/interpreter/register_allocator.h"
+#include "executive/interpreter/registry.h"
+#include "ir/ops/control.inc"
+
+namespace lanewise::executive {
+namespace {
+
+using ir::Instruction;
+using ir::Operand;
+
+class Encoder {
+ public:
+  Encoder(Program& program, std::size_t prologue, numerics::VectorLevel level)
+      : program_(program),
+        kernel_(program.kernel),
+        registry_(Registry::at(level)),
+        allocator_(kernel_, prologue),
+        labels_(kernel_.labels),
+        prologue_(prologue) {}
+
+  void run() {
+    for (index_ = 0; index_ < kernel_.code.size(); ++index_) {
+      if (index_ == prologue_) {
+        settle();
+        append(control::stop, 0, {});
+        program_.body = size();
+      }
+      encode(kernel_.code[index_]);
+    }
+    for (const Reference& reference : references_) {
+      patch(reference.step, reference.operand, labels_[reference.label].offset - reference.step);
+    }
+    program_.layout = std::move(allocator_).finish();
+  }
+
+ private:
+  struct Label {
+    bool placed = false;
+    u32 offset = 0, instruction = 0;
+  };
+  struct Reference {
+    u32 step, operand, label;
+  };
+
+  [[nodiscard]] u32 size() const { return program_.steps.size() * sizeof(u64); }
+  std::byte* bytes(u32 offset) {
+    return reinterpret_cast<std::byte*>(program_.steps.data()) + offset;
+  }
+
+  void patch(u32 step, u32 operand, u32 value) {
+    std::memcpy(bytes(step + sizeof(Step) + operand * sizeof(u32)), &value, sizeof(value));
+  }
+
+  u32 append(Handler handler, u32 immediate, const std::vector<u32>& operands,
+             std::size_t results = 0) {
+    const u32 offset = size(), length = Step::size_for(operands.size());
+    if (length > std::numeric_limits<u16>::max()) {
+      fail(ErrorKind::out_of_resources, "too many operands or branch targets\n  {}",
+           kernel_.describe_origin(kernel_.code[index_].origin));
+    }
+    const Step step{handler, immediate, index_, static_cast<u16>(operands.size() - results),
+                    static_cast<u16>(length)};
+    program_.steps.resize((offset + length) / sizeof(u64));
+    std::memcpy(bytes(offset), &step, sizeof(step));
+    for (u32 i = 0; i < operands.size(); ++i) patch(offset, i, operands[i]);
+    return offset;
+  }
+
+  void use_rounding(ir::Rounding wanted) {
+    if (std::exchange(rounding_, wanted) != wanted)
+      append(control::set_rounding, static_cast<u32>(wanted), {});
+  }
+
+  /// Consecutive instructions with one guard share a pair of steps that narrow and widen the lanes.
+  void use_guard(const std::optional<ir::Guard>& wanted) {
+    if (guard_ == wanted) return;
+    use_rounding(ir::Rounding::nearest_even);
+    if (guard_) {
+      append(control::widen, 0, {});
+      patch(guard_step_, 2, size() - guard_step_);
+    }
+    guard_ = wanted;
+    if (wanted) guard_step_ = append(control::narrow, 0, {mask_of(*wanted), flip_of(*wanted), 0});
+  }
+
+  /// Returns to the state that holds at every label.
+  void settle() {
+    use_guard(std::nullopt);
+    use_rounding(ir::Rounding::nearest_even);
+  }
+
+  u32 mask_of(const ir::Guard& guard) { return allocator_.offset(guard.mask, Operand::Kind::mask); }
+  static u32 flip_of(const ir::Guard& guard) { return guard.negated ? ~u32{0} : 0; }
+
+  void place(u32 label) {
+    settle();
+    const bool fallen_into = index_ > prologue_ && kernel_.code[index_ - 1].falls_through();
+    if (fallen_into && kernel_.control == ir::Control::independent) append(control::join, 0, {});
+    labels_[label] = {.placed = true, .offset = size(), .instruction = index_};
+  }
+
+  /// What taking this branch backwards counts against the wave's turn.
+  u32 branch_cost(const Instruction& branch) {
+    control::Cost cost{};
+    for (const Operand input : branch.inputs) {
+      if (input.kind != Operand::Kind::label || !labels_[input.value].placed) continue;
+      const u32 start = labels_[input.value].instruction;
+      cost.steps = branch.is(ir::op::call) ? control::Cost::of_call : index_ - start;
+      cost.polls |= last_poll_ > start;
+      program_.has_loops = true;
+    }
+    return std::bit_cast<u32>(cost);
+  }
+
+  u32 immediate(const Instruction& instruction) {
+    if (instruction.op->has(ir::trait::branches)) return branch_cost(instruction);
+    if (instruction.space == ir::Space::global || instruction.space == ir::Space::generic)
+      return program_.windows++;
+    return instruction.variant != 0 ? instruction.variant : std::bit_cast<u32>(instruction.mode);
+  }
+
+  u32 input(const Instruction& instruction, u32 position) {
+    const Operand operand = instruction.inputs[position];
+    const char letter = operand_letter(instruction.op->inputs, instruction.type, position);
+    if (letter == 'l') references_.push_back({size(), position, operand.value});
+    if (letter == 'l' || letter == 'k') return operand.value;
+    if (letter == 's' || instruction.is_scalar())
+      return allocator_.offset(operand, Operand::Kind::scalar);
+    return allocator_.offset(operand, letter == 'm' ? Operand::Kind::mask : Operand::Kind::lane);
+  }
+
+  void encode(const Instruction& instruction) {
+    if (instruction.op->has(ir::trait::polls)) last_poll_ = index_;
+    if (instruction.is(ir::op::poll)) return;
+    if (instruction.is(ir::op::label)) return place(instruction.inputs[0].value);
+    const bool is_jump = instruction.is(ir::op::jump);
+    use_guard(is_jump ? std::nullopt : instruction.guard);
+    use_rounding(instruction.op->has(ir::trait::rounds) ? instruction.mode.rounding
+                                                        : ir::Rounding::nearest_even);
+
+    operands_.clear();
+    for (u32 i = 0; i < instruction.inputs.size(); ++i) operands_.push_back(input(instruction, i));
+    if (is_jump && instruction.guard) {
+      operands_.insert(operands_.end(), {mask_of(*instruction.guard), flip_of(*instruction.guard)});
+    }
+    for (const Operand result : instruction.results)
+      operands_.push_back(allocator_.offset(result, result.kind));
+    append(registry_.select(instruction, kernel_.control), immediate(instruction), operands_,
+           instruction.results.size());
+
+    // The next instruction must test a guard afresh if this one may have changed it.
+    const auto changes_masks = [](Operand result) { return result.kind != Operand::Kind::lane; };
+    if (std::ranges::any_of(instruction.results, changes_masks)) use_guard(std::nullopt);
+  }
+
+  Program& program_;
+  const ir::Kernel& kernel_;
+  const Registry& registry_;
+  RegisterAllocator allocator_;
+  std::vector<Label> labels_;
+  std::vector<Reference> references_;
+  std::vector<u32> operands_;
+  std::size_t prologue_;
+  u32 index_ = 0, last_poll_ = 0, guard_step_ = 0;
+  std::optional<ir::Guard> guard_;
+  ir::Rounding rounding_ = ir::Rounding::nearest_even;
+};
+
+}  // namespace
+
+Program::Program(ir::Kernel source, numerics::VectorLevel level) : kernel(std::move(source)) {
+  if (!kernel.unsupported.empty()) throw Error(ErrorKind::unsupported, kernel.unsupported.front());
+  const std::size_t prologue = prepare(kernel);
+  Encoder(*this, prologue, level).run();
+}
+
+}  // namespace lanewise::executive

@@ -1,0 +1,214 @@
+// The lane loop: makes handlers out of a lane function. From this file on, a family's rows are
+// statements that register each op, for each of its types, with `registry`.
+#pragma once
+
+#include <array>
+#include <tuple>
+
+#include "executive/interpreter/registry.h"
+#include "executive/interpreter/vectorised/simd.h"
+#include "executive/semantics/values.h"
+
+namespace lanewise::executive::elementwise {
+
+using semantics::Both;
+using semantics::from_bits;
+using semantics::to_bits;
+
+template <class... T>
+struct Operands {
+  static constexpr unsigned count = (0 + ... + (sizeof(T) == 8 ? 2 : 1));
+
+  /// Where each value starts.
+  static constexpr auto starts = [] {
+    std::array<unsigned, sizeof...(T)> result{};
+    unsigned value = 0, next = 0;
+    ((result[value++] = std::exchange(next, next + (sizeof(T) == 8 ? 2 : 1))), ...);
+    return result;
+  }();
+
+  /// A bit for each operand that is a mask.
+  static constexpr unsigned masks = [] {
+    unsigned value = 0, result = 0;
+    ((result |= unsigned{std::same_as<T, bool>} << starts[value++]), ...);
+    return result;
+  }();
+};
+
+template <class Result>
+struct ResultOperands : Operands<Result> {};
+template <class First, class Second>
+struct ResultOperands<Both<First, Second>> : Operands<First, Second> {};
+
+/// Calls a lane function on one lane of arrays that hold a row of words for each operand.
+template <auto function, bool packed, bool takes_mode, class Result, class... Arguments>
+struct Caller {
+  using Inputs = Operands<Arguments...>;
+  using Results = ResultOperands<Result>;
+  static constexpr bool has_mode = takes_mode;
+
+  template <unsigned lanes>
+  [[gnu::always_inline]] static void call(ir::Mode mode, const u32 (*in)[lanes], u32 (*out)[lanes],
+                                          unsigned lane) {
+    const auto apply = [&]<std::size_t... i> [[gnu::always_inline]] (unsigned shift,
+                                                                     std::index_sequence<i...>) {
+      if constexpr (takes_mode) {
+        return function(mode, read<Arguments>(in + Inputs::starts[i], lane, shift)...);
+      } else {
+        return function(read<Arguments>(in + Inputs::starts[i], lane, shift)...);
+      }
+    };
+    constexpr auto all = std::index_sequence_for<Arguments...>{};
+    if constexpr (packed) {
+      out[0][lane] = (to_bits(apply(0, all)) & 0xffff) | to_bits(apply(16, all)) << 16;
+    } else {
+      write(out, lane, apply(0, all));
+    }
+  }
+
+ private:
+  template <class T, unsigned lanes>
+  [[gnu::always_inline]] static T read(const u32 (*rows)[lanes], unsigned lane, unsigned shift) {
+    if constexpr (sizeof(T) == 8) return from_bits<T>(rows[0][lane] | u64{rows[1][lane]} << 32);
+    return from_bits<T>(rows[0][lane] >> shift);
+  }
+
+  template <class T, unsigned lanes>
+  [[gnu::always_inline]] static void write(u32 (*rows)[lanes], unsigned lane, T value) {
+    if constexpr (requires { value.second; }) {
+      write(rows, lane, value.first);
+      write(rows + Results::starts[1], lane, value.second);
+    } else {
+      rows[0][lane] = static_cast<u32>(to_bits(value));
+      if constexpr (sizeof(T) == 8) rows[1][lane] = to_bits(value) >> 32;
+    }
+  }
+};
+
+template <auto function, bool packed, class Result, class... Arguments>
+Caller<function, packed, true, Result, Arguments...> caller_of(Result (*)(ir::Mode, Arguments...));
+template <auto function, bool packed, class Result, class... Arguments>
+Caller<function, packed, false, Result, Arguments...> caller_of(Result (*)(Arguments...));
+
+template <class Call>
+struct Loop {
+  static constexpr unsigned inputs = Call::Inputs::count, results = Call::Results::count;
+
+  static constexpr bool reads_mask(unsigned input) {
+    return (Call::Inputs::masks >> input & 1) != 0;
+  }
+  static constexpr bool writes_mask(unsigned result) {
+    return (Call::Results::masks >> result & 1) != 0;
+  }
+
+  /// Computes one chunk of each result, for active and inactive lanes alike.
+  template <unsigned chunks>
+  [[gnu::always_inline]] static void compute(const Frame& frame, ir::Mode mode, unsigned chunk,
+                                             Words (&values)[results][chunks], unsigned column) {
+    alignas(Words) u32 in[inputs][chunk_lanes], out[results][chunk_lanes];
+    unrolled<inputs>([&](unsigned i) {
+      const u32* words = frame.words(i);
+      store_vector(in[i],
+                   reads_mask(i)
+                       ? blend(load_vector<u16>(reinterpret_cast<const u16*>(words) + chunk), 1, 0)
+                       : read_chunk(words, chunk));
+    });
+#pragma clang loop vectorize_width(chunk_lanes) interleave_count(1)
+    for (unsigned lane = 0; lane < chunk_lanes; ++lane) Call::call(mode, in, out, lane);
+    unrolled<results>([&](unsigned i) { values[i][column] = load_vector(out[i]); });
+  }
+
+  /// For either wave size, and any mode.
+  [[gnu::flatten]] static void general(const Step* step, std::byte* registers, u64 active,
+                                       Wave& wave) {
+    const Frame frame{step, registers, active, wave};
+    const auto mode = __builtin_bit_cast(ir::Mode, u32{step->immediate});
+    u64 masks[results]{};
+#pragma nounroll
+    for (unsigned chunk = 0; chunk < 4 && active >> chunk * chunk_lanes != 0; ++chunk) {
+      Words values[results][1];
+      compute(frame, mode, chunk, values, 0);
+      unrolled<results>([&](unsigned i) {
+        if (writes_mask(i)) {
+          masks[i] |= mask_of(values[i][0]) << chunk * chunk_lanes;
+        } else {
+          write_chunk(frame.words(inputs + i), chunk, active, values[i][0]);
+        }
+      });
+    }
+    unrolled<results>([&](unsigned i) {
+      if (writes_mask(i)) frame.set_mask(inputs + i, masks[i]);
+    });
+    LANEWISE_GO(step->template after<inputs + results>());
+  }
+
+  /// Straight code for one wave size, and a mode that has only a NaN rule.
+  template <unsigned chunks, ir::NanRule nan>
+  [[gnu::flatten]] static void special(const Step* step, std::byte* registers, u64 active,
+                                       Wave& wave) {
+    const Frame frame{step, registers, active, wave};
+    Words values[results][chunks];
+    unrolled<chunks>([&](unsigned chunk) { compute(frame, {.nan = nan}, chunk, values, chunk); });
+    unrolled<results>([&](unsigned i) {
+      if (!writes_mask(i)) return write_register(frame.words(inputs + i), active, values[i]);
+      u64 mask = 0;
+      unrolled<chunks>(
+          [&](unsigned chunk) { mask |= mask_of(values[i][chunk]) << chunk * chunk_lanes; });
+      frame.set_mask(inputs + i, mask);
+    });
+    LANEWISE_GO(step->template after<inputs + results>());
+  }
+
+  [[gnu::flatten]] static void scalar(const Step* step, std::byte* registers, u64 active,
+                                      Wave& wave) {
+    const Frame frame{step, registers, active, wave};
+    u32 in[inputs][1], out[results][1];
+    unrolled<inputs>([&](unsigned i) { in[i][0] = *frame.words(i); });
+    Call::call(__builtin_bit_cast(ir::Mode, u32{step->immediate}), in, out, 0);
+    unrolled<results>([&](unsigned i) { *frame.words(inputs + i) = out[i][0]; });
+    LANEWISE_GO(step->template after<inputs + results>());
+  }
+};
+
+template <auto function, ir::Type type, unsigned traits>
+Handler select(const ir::Instruction& instruction, ir::Control control) {
+  using Call = decltype(caller_of<function, is_packed(type)>(function));
+  if constexpr (!is_float(type)) {
+    if (instruction.is_scalar()) return Loop<Call>::scalar;
+  }
+  if (instruction.is_scalar()) return nullptr;
+  if constexpr ((traits & ir::trait::hot) != 0 && bits(type) >= 16) {
+    // The modes that each vendor's plainest instructions have.
+    constexpr auto nan_64 = ir::NanRule::propagate;
+    constexpr auto nan_32 = type == ir::Type::f64 ? nan_64 : ir::NanRule::canonical;
+    const bool lockstep = control == ir::Control::lockstep;
+    ir::Mode rest = instruction.mode;
+    if (!is_float(type) || instruction.op->results == "m") rest.nan = lockstep ? nan_64 : nan_32;
+    if (!Call::has_mode || rest == ir::Mode{.nan = lockstep ? nan_64 : nan_32}) {
+      return lockstep ? Loop<Call>::template special<4, nan_64>
+                      : Loop<Call>::template special<2, nan_32>;
+    }
+  }
+  return Loop<Call>::general;
+}
+
+/// `pick` maps a C++ type to the op's lane function for it.
+template <ir::TypeSet types, unsigned traits, class Pick, u64 left = types.members>
+void add(Registry& registry, const ir::Op& op, Pick pick) {
+  if constexpr (left != 0) {
+    constexpr auto type = static_cast<ir::Type>(std::countr_zero(left));
+    registry.add(op, type,
+                 select<Pick{}.template operator()<semantics::ValueOf<type>>(), type, traits>);
+    add<types, traits, Pick, left&(left - 1)>(registry, op, pick);
+  }
+}
+
+}  // namespace lanewise::executive::elementwise
+
+#undef LANEWISE_OP
+#define LANEWISE_OP(name, results, inputs, types, traits)                           \
+  {                                                                                 \
+    using namespace ir::trait;                                                      \
+    elementwise::add<types, traits>(registry, ir::find_op(#name),                   \
+                                    []<class T>() { return &semantics::name<T>; }); \
+  }

@@ -1,0 +1,41 @@
+// The handler of `shuffle`.
+#include "executive/interpreter/registry.h"
+#include "executive/interpreter/vectorised/simd.h"
+#include "ir/ops/wave.inc"
+#include "ir/variants.h"
+
+namespace lanewise::executive {
+namespace {
+
+using ir::Shuffle;
+
+void shuffle(const Frame& frame) {
+  using Signed = Vector<s32>;
+  const auto how = static_cast<Shuffle>(frame.step->immediate);
+  Words values[2];
+  u64 in_range = 0;
+  unrolled<2>([&](unsigned chunk) {
+    const Signed lane = convert_vector<s32>(lane_numbers + chunk * chunk_lanes);
+    const Signed amount = convert_vector<s32>(read_chunk(frame.words(2), chunk) & 31);
+    const Signed control = convert_vector<s32>(read_chunk(frame.words(3), chunk));
+    const Signed segment = control >> 8 & 31, start = lane & segment;
+    const Signed bound = start | (control & 31 & ~segment);
+    Signed source = start | (amount & ~segment);
+    if (how == Shuffle::up) source = lane - amount;
+    if (how == Shuffle::down) source = lane + amount;
+    if (how == Shuffle::butterfly) source = lane ^ amount;
+    const Signed valid = how == Shuffle::up ? source >= bound : source <= bound;
+    values[chunk] = look_up(frame.words(1), convert_vector<u32>(valid != 0 ? source : lane));
+    in_range |= mask_of(valid) << chunk * chunk_lanes;
+  });
+  write_register(frame.words(4), frame.active, values);
+  frame.set_mask(5, in_range);
+}
+
+}  // namespace
+
+void add_shuffle_handlers(Registry& registry) {
+  registry.add<collective<shuffle>>(ir::op::shuffle);
+}
+
+}  // namespace lanewise::executive

@@ -1,0 +1,122 @@
+// Vectors of 16 lanes. The files in this folder are built once for each vector level, and the
+// compiler maps these types onto that level's registers.
+#pragma once
+
+#include <cstring>
+#include <utility>
+
+#ifdef __AVX512F__
+#include <immintrin.h>
+#endif
+
+#include "executive/interpreter/frame.h"
+
+namespace lanewise::executive {
+
+/// A wave is handled in chunks of this many lanes.
+constexpr unsigned chunk_lanes = 16;
+
+template <class T, unsigned count = chunk_lanes>
+using Vector [[clang::ext_vector_type(count)]] = T;
+using Words = Vector<u32>;
+using Flags = Vector<bool>;
+
+constexpr Words lane_numbers{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+template <class V = Words>
+[[gnu::always_inline]] inline V load_vector(const void* from) {
+  V value;
+  std::memcpy(&value, from, sizeof(value));
+  return value;
+}
+
+template <class V>
+[[gnu::always_inline]] inline void store_vector(void* to, V value) {
+  std::memcpy(to, &value, sizeof(value));
+}
+
+template <class To, class From, unsigned count>
+[[gnu::always_inline]] inline Vector<To, count> convert_vector(Vector<From, count> value) {
+  return __builtin_convertvector(value, Vector<To, count>);
+}
+
+/// The low 16 bits of a lane mask.
+[[gnu::always_inline]] inline Flags flags_of(u64 mask) {
+  return __builtin_bit_cast(Flags, static_cast<u16>(mask));
+}
+
+/// A bit for each lane that is not zero.
+template <class T>
+[[gnu::always_inline]] inline u64 mask_of(Vector<T> value) {
+  return __builtin_bit_cast(u16, __builtin_convertvector(value, Flags));
+}
+
+[[gnu::always_inline]] inline Words blend(u64 mask, Words where_set, Words elsewhere) {
+  return flags_of(mask) ? where_set : elsewhere;
+}
+
+/// Each lane takes the word that the low five bits of its index pick from a table of 32.
+[[gnu::always_inline]] inline Words look_up(const void* table, Words index) {
+  const auto* words = static_cast<const std::byte*>(table);
+#ifdef __AVX512F__
+  return __builtin_bit_cast(
+      Words,
+      _mm512_permutex2var_epi32(_mm512_loadu_si512(words), __builtin_bit_cast(__m512i, index),
+                                _mm512_loadu_si512(words + sizeof(Words))));
+#else
+  Words result;
+  for (unsigned i = 0; i < chunk_lanes; ++i)
+    result[i] = load_vector<u32>(words + index[i] % 32 * sizeof(u32));
+  return result;
+#endif
+}
+
+/// Whether `look_up` is one instruction.
+#ifdef __AVX512F__
+constexpr bool fast_look_up = true;
+#else
+constexpr bool fast_look_up = false;
+#endif
+
+/// Calls `visit(i)` for each i below `count`, unrolled.
+template <unsigned count, class Visit>
+[[gnu::always_inline]] inline void unrolled(Visit visit) {
+  [&]<unsigned... i> [[gnu::always_inline]] (std::integer_sequence<unsigned, i...>) {
+    ([&] [[gnu::always_inline]] { [[clang::always_inline]] visit(i); }(), ...);
+  }(std::make_integer_sequence<unsigned, count>{});
+}
+
+[[gnu::always_inline]] inline Words read_chunk(const u32* words, unsigned chunk) {
+  return load_vector(words + chunk * chunk_lanes);
+}
+
+/// Writes the active lanes of one chunk of a register.
+[[gnu::always_inline]] inline void write_chunk(u32* words, unsigned chunk, u64 active,
+                                               Words value) {
+  store_vector(words + chunk * chunk_lanes,
+               blend(active >> chunk * chunk_lanes, value, read_chunk(words, chunk)));
+}
+
+/// Writes the active lanes of a whole register.
+template <unsigned chunks>
+[[gnu::always_inline]] inline void write_register(u32* words, u64 active,
+                                                  const Words (&value)[chunks]) {
+  if (active == low_bits(chunks * chunk_lanes)) [[likely]] {
+    unrolled<chunks>(
+        [&](unsigned chunk) { store_vector(words + chunk * chunk_lanes, value[chunk]); });
+  } else {
+    unrolled<chunks>([&](unsigned chunk) { write_chunk(words, chunk, active, value[chunk]); });
+  }
+}
+
+/// Writes one value to the active lanes of a register.
+[[gnu::always_inline]] inline void write_uniform(const Frame& frame, unsigned operand, u32 value) {
+  u32* words = frame.words(operand);
+  if (frame.wave.lockstep) {
+    write_register<4>(words, frame.active, {value, value, value, value});
+  } else {
+    write_register<2>(words, frame.active, {value, value});
+  }
+}
+
+}  // namespace lanewise::executive

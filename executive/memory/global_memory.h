@@ -1,0 +1,70 @@
+// The allocations of one device. A device pointer is a host address.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+
+#include "ir/base.h"
+
+namespace lanewise::executive {
+
+struct Region {
+  u64 begin = 0;
+  u64 size = 0;
+  bool read_only = false;
+
+  [[nodiscard]] bool holds(u64 address, u64 bytes) const {
+    return address - begin <= size && bytes <= size - (address - begin);
+  }
+};
+
+inline std::byte* host_pointer(u64 address) {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+inline u64 address_of(const void* pointer) { return reinterpret_cast<u64>(pointer); }
+
+/// Says where an access lies, such as "0 bytes past the end of `what` (16 bytes at 0x1000)".
+std::string describe_position(u64 address, u64 bytes, const Region& region, std::string_view what);
+
+/// Safe to use from any number of threads.
+class GlobalMemory {
+ public:
+  static constexpr u64 capacity = u64{80} << 30;
+
+  /// Returns the address of zeroed memory, aligned to 256 bytes or more. No other allocation lies
+  /// within 256 bytes of it. `name` appears in diagnostics; without one, allocations are numbered.
+  u64 allocate(u64 size, std::string name = {}, u64 alignment = 256, bool read_only = false);
+
+  /// Waits for running launches, which may be using the memory.
+  void release(u64 address);
+
+  /// The allocation that holds this byte.
+  [[nodiscard]] std::optional<Region> find(u64 address) const;
+
+  /// `describe_position` for the allocation nearest to an access.
+  [[nodiscard]] std::string describe_nearest(u64 address, u64 bytes) const;
+
+  [[nodiscard]] u64 bytes_in_use() const;
+
+  /// Nothing is released while the result lives.
+  [[nodiscard]] std::shared_lock<std::shared_mutex> hold() const {
+    return std::shared_lock(in_use_);
+  }
+
+ private:
+  struct Allocation {
+    Region region;
+    std::string name;
+    std::unique_ptr<void, void (*)(void*)> storage;
+  };
+
+  mutable std::shared_mutex in_use_, table_lock_;
+  std::map<u64, Allocation> table_;
+  u64 count_ = 0, bytes_ = 0;
+};
+
+}  // namespace lanewise::executive
