@@ -1,0 +1,18 @@
+find_package(BISON 3.8 REQUIRED)
+find_package(FLEX 2.6 REQUIRED)
+
+lanewise_layer()
+target_link_libraries(lanewise_parser PUBLIC lanewise_ir)
+target_include_directories(lanewise_parser SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# Adds FOLDER/grammar.y and FOLDER/scanner.l. They make NAME_grammar.h and NAME_scanner.h.
+function(lanewise_add_grammar name folder)
+  set(out ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  bison_target(${name}_grammar ${folder}/grammar.y ${out}_grammar.cpp DEFINES_FILE ${out}_grammar.h)
+  flex_target(${name}_scanner ${folder}/scanner.l ${out}_scanner.cpp DEFINES_FILE ${out}_scanner.h)
+  add_flex_bison_dependency(${name}_scanner ${name}_grammar)
+  target_sources(lanewise_parser PRIVATE ${out}_grammar.cpp ${out}_scanner.cpp)
+  set_property(SOURCE ${out}_grammar.cpp ${out}_scanner.cpp PROPERTY COMPILE_OPTIONS -Wno-unused)
+endfunction()
+
+lanewise_add_grammar(ptx ptx)

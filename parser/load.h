@@ -1,0 +1,23 @@
+// The front ends' one entry point: a file's bytes in, verified IR out.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "ir/device_model.h"
+#include "ir/module.h"
+
+namespace lanewise::parser {
+
+constexpr std::size_t most_module_bytes = std::size_t{1} << 30;
+
+/// Tells the kind of module from its content. `name` appears in diagnostics.
+ir::Module load(std::string_view image, const std::string& name);
+
+/// The size of a module that is given only by its address, as the driver APIs give it.
+std::size_t image_size(const char* image);
+
+/// Whether a device's driver would load a module built for this target.
+bool runs_on(std::string_view target, const ir::DeviceModel& device);
+
+}  // namespace lanewise::parser

@@ -1,0 +1,207 @@
+// Choosing an instruction's row, and reading its modifiers.
+#include "parser/ptx/context.h"
+
+#include <algorithm>
+
+namespace lanewise::parser::ptx {
+namespace {
+
+constexpr std::size_t most_modifiers = 24;
+
+/// The offset of a modifier's dot, unless the opcode was written with spaces in it.
+u32 offset_of(const Statement& statement, const SourceText& source, std::string_view word) {
+  const bool in_place = statement.name.data() == source.text().data() + statement.name_offset;
+  return statement.name_offset + (in_place ? word.data() - statement.name.data() - 1 : 0);
+}
+
+const ParsedForm& find_form(const Statement& statement, std::string_view opcode,
+                            std::span<Modifier> modifiers, const SourceText& source) {
+  const std::span<const ParsedForm> forms = forms_of(opcode);
+  if (forms.empty()) invalid(source, statement.name_offset, "unknown instruction '{}'", opcode);
+  const ParsedForm *spelled = nullptr, *unimplemented = nullptr;
+  std::size_t furthest = 0;
+  const std::size_t count = statement.operands.size();
+  for (const ParsedForm& form : forms) {
+    if (form.form->lower == nullptr) {
+      const auto present = [&](const Group& group) {
+        return std::ranges::find_first_of(modifiers, group.choices, {}, &Modifier::word,
+                                          &Choice::word) != modifiers.end();
+      };
+      if (std::ranges::all_of(form.groups, present)) unimplemented = &form;
+      continue;
+    }
+    const std::size_t matched = match(form, modifiers);
+    furthest = std::max(furthest, matched);
+    if (matched <= modifiers.size()) continue;
+    if (count >= form.required_operands && count <= form.operands.size()) return form;
+    spelled = &form;
+  }
+  if (unimplemented != nullptr) return *unimplemented;
+  if (spelled != nullptr) {
+    invalid(source, statement.name_offset, "'{}' takes {} operands, not {}", statement.name,
+            std::clamp(count, spelled->required_operands, spelled->operands.size()), count);
+  }
+  if (furthest == modifiers.size())
+    invalid(source, statement.name_offset, "'{}' lacks a modifier or a type", statement.name);
+  invalid(source, offset_of(statement, source, modifiers[furthest].word),
+          "'.{}' is not legal in '{}'", modifiers[furthest].word, statement.name);
+}
+
+bool mentions(const Expression& expression, std::string_view name) {
+  return (expression.kind == Expression::Kind::name && expression.text == name) ||
+         std::ranges::any_of(expression.items,
+                             [&](const Expression* item) { return mentions(*item, name); });
+}
+
+void apply_guard(Context& context) {
+  const Statement& statement = context.statement;
+  if (statement.guard == nullptr) return;
+  Expression name = *statement.guard;
+  const bool negated = std::exchange(name.prefix, 0) == '!';
+  Operand mask = context.read(name, data_type("pred"))[0];
+  // The instruction may become several ops, and one of them may write its own guard.
+  if (!statement.operands.empty() && mentions(*statement.operands[0], name.text))
+    mask = context.ir.logic(ir::Logic::first, mask);
+  context.ir.set_guard(ir::Guard{mask, negated});
+}
+
+}  // namespace
+
+void lower_instruction(FunctionLowering& function, const Statement& statement) {
+  const SourceText& source = function.module.source;
+  std::array<Modifier, most_modifiers> storage;
+  std::size_t count = 0;
+  std::string_view rest = statement.name;
+  const std::string_view opcode = take_word(rest, '.');
+  while (!rest.empty()) {
+    if (count == most_modifiers)
+      invalid(source, statement.name_offset, "there are too many modifiers");
+    storage.at(count++).word = take_word(rest, '.');
+  }
+  const std::span modifiers(storage.data(), count);
+  const ParsedForm& form = find_form(statement, opcode, modifiers, source);
+  Context context(function, statement, form, modifiers);
+  context.ir.set_origin(
+      {source.excerpt(statement.offset, statement.end), source.line(statement.offset)});
+  try {
+    if (form.form->lower == nullptr) context.unsupported(fmt::format("'{}'", statement.name));
+    context.require(form.form->since, statement.name);
+    for (const Modifier& modifier : modifiers)
+      context.require(modifier.choice->since, statement.name);
+    apply_guard(context);
+    form.form->lower(context);
+    for (const Modifier& modifier : modifiers) {
+      if (!modifier.consumed)
+        context.unsupported(fmt::format("'.{}' in '{}'", modifier.word, statement.name));
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unsupported) throw;
+    function.kernel.kernel.unsupported.emplace_back(error.what());
+  }
+  context.ir.set_guard(std::nullopt);
+}
+
+Context::Context(FunctionLowering& function, const Statement& statement, const ParsedForm& form,
+                 std::span<Modifier> modifiers)
+    : function(function),
+      kernel(function.kernel),
+      ir(function.ir),
+      statement(statement),
+      form_(form),
+      modifiers_(modifiers) {}
+
+void Context::invalid(std::string_view problem) const {
+  ptx::invalid(source(), statement.name_offset, "{}", problem);
+}
+
+void Context::unsupported(std::string_view what) const {
+  throw Error(ErrorKind::unsupported,
+              source().diagnostic(statement.name_offset, fmt::format("{} is not supported", what)));
+}
+
+void Context::require(Since since, std::string_view what) const {
+  const Target& target = function.module.target;
+  if (since.suffix != 0 && (target.sm != since.sm || target.suffix != since.suffix)) {
+    invalid(fmt::format("'{}' needs .target sm_{}{}", what, since.sm, since.suffix));
+  }
+  if (target.sm < since.sm)
+    invalid(fmt::format("'{}' needs .target sm_{} or later", what, since.sm));
+  if (function.module.version < since.version) {
+    invalid(fmt::format("'{}' needs .version {}.{} or later", what, since.version / 10,
+                        since.version % 10));
+  }
+}
+
+bool Context::has(std::string_view word) {
+  const auto found = std::ranges::find(modifiers_, word, &Modifier::word);
+  if (found == modifiers_.end()) return false;
+  return found->consumed = true;
+}
+
+std::optional<unsigned> Context::which(std::string_view words) {
+  for (unsigned index = 0; !words.empty(); ++index) {
+    if (has(take_word(words, '|'))) return index;
+  }
+  return std::nullopt;
+}
+
+std::string_view Context::numbered(std::string_view prefix) {
+  for (Modifier& modifier : modifiers_) {
+    if (!modifier.word.starts_with(prefix) ||
+        modifier.word.find_first_of("0123456789", prefix.size()) != prefix.size())
+      continue;
+    modifier.consumed = true;
+    return modifier.word;
+  }
+  return {};
+}
+
+const DataType& Context::type(unsigned index) {
+  for (Modifier& modifier : modifiers_) {
+    const DataType* found = find_data_type(modifier.word);
+    if (found == nullptr || index-- != 0) continue;
+    modifier.consumed = true;
+    return *found;
+  }
+  fail(ErrorKind::internal, "the row for '{}' reads a type that it does not have", statement.name);
+}
+
+StateSpace Context::space() {
+  for (Modifier& modifier : modifiers_) {
+    if (const std::optional<StateSpace> found = find_state_space(modifier.word)) {
+      modifier.consumed = true;
+      return *found;
+    }
+  }
+  return StateSpace::generic;
+}
+
+ir::Mode Context::mode() {
+  ir::Mode mode;
+  const std::optional<unsigned> whole = which("rni|rzi|rmi|rpi");
+  mode.rounding = static_cast<ir::Rounding>(which("rn|rz|rm|rp|rna").value_or(whole.value_or(0)));
+  mode.flush_inputs = mode.flush_outputs = has("ftz");
+  if (has("sat")) mode.clamp = ir::Clamp::unit;
+  if (has("relu")) mode.clamp = ir::Clamp::relu;
+  if (has("satfinite")) mode.overflow = ir::Overflow::saturate;
+  if (type().type == Type::f64) mode.nan = ir::NanRule::propagate;
+  return mode;
+}
+
+unsigned Context::vector_size() {
+  const std::optional<unsigned> index = which("v2|v4|v8");
+  return index ? 2U << *index : 1;
+}
+
+void lower_directly(Context& context, const ir::Op& op) {
+  const Type type = context.type().type;
+  std::vector<Operand> inputs;
+  for (unsigned i = 1; i < context.operand_count(); ++i) {
+    const Value value = context.in(i);
+    inputs.insert(inputs.end(), value.begin(), value.end());
+  }
+  context.ir.emit(op, type, {context.out()}, {}, is_float(type) ? context.mode() : ir::Mode{})
+      .inputs = std::move(inputs);
+}
+
+}  // namespace lanewise::parser::ptx

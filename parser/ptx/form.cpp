@@ -1,0 +1,131 @@
+#include "parser/ptx/form.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <map>
+
+#include "parser/ptx/declaration.h"
+
+namespace lanewise::parser::ptx {
+
+#define LANEWISE_FAMILY(name) std::span<const Form> name##_forms();
+#include "parser/ptx/instructions/families.inc"
+#undef LANEWISE_FAMILY
+
+namespace {
+
+std::string_view named_list(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> lists{
+      {"$int", "u16|s16|u32|s32|u64|s64"},
+      {"$anyint", "u8|s8|$int"},
+      {"$bits", "b16|b32|b64"},
+      {"$round", "rn|rz|rm|rp"},
+      {"$whole", "rni|rzi|rmi|rpi"},
+      {"$shared", "shared|shared::cta@30:78"},
+      {"$order", "relaxed@70:60|acquire@70:60|release@70:60|acq_rel@70:60"},
+      {"$scope", "cta|cluster@90:78|gpu|sys"},
+      {"$ordered", "eq|ne|lt|le|gt|ge"},
+      {"$relation", "$ordered|equ|neu|ltu|leu|gtu|geu|num|nan"},
+      {"$prefetch", "L2::64B@75:74|L2::128B@75:74|L2::256B@80:74"},
+      {"$evict",
+       "L1::evict_normal@70:74|L1::evict_unchanged@70:74|L1::evict_first@70:74|L1::evict_last@70:"
+       "74|L1::no_allocate@70:74"},
+      {"$hint", "L2::cache_hint@80:74"},
+      {"$data", "b8|$bits|b128@70:83|$anyint|f32|f64"},
+  };
+  return lists.at(name);
+}
+
+unsigned number(std::string_view digits) {
+  unsigned value = 0;
+  std::from_chars(digits.begin(), digits.end(), value);
+  return value;
+}
+
+void add_choices(Group& group, std::string_view list) {
+  while (!list.empty()) {
+    std::string_view choice = take_word(list, '|');
+    if (choice.starts_with('$')) {
+      add_choices(group, named_list(choice));
+      continue;
+    }
+    const std::string_view word = take_word(choice, '@'), sm = take_word(choice, ':');
+    group.choices.push_back({word, {number(sm), number(choice), sm.ends_with('a') ? 'a' : '\0'}});
+  }
+}
+
+ParsedForm parse_form(const Form& form) {
+  std::string_view pattern = form.pattern, operands = form.operands;
+  ParsedForm parsed{&form, take_word(pattern)};
+  while (!pattern.empty()) {
+    std::string_view list = take_word(pattern);
+    Group& group = parsed.groups.emplace_back();
+    group.hint = list.starts_with('~');
+    list.remove_prefix(group.hint ? 1 : 0);
+    group.optional = list.starts_with('{');
+    add_choices(group, group.optional ? list.substr(1, list.size() - 2) : list);
+  }
+  while (!operands.empty()) {
+    std::string_view word = take_word(operands);
+    parsed.required_operands += word.ends_with('?') ? 0 : 1;
+    parsed.operands.push_back(take_word(word, '?'));
+  }
+  return parsed;
+}
+
+std::vector<ParsedForm> parse_tables() {
+  std::vector<ParsedForm> forms;
+#define LANEWISE_FAMILY(name) \
+  for (const Form& form : name##_forms()) forms.push_back(parse_form(form));
+#include "parser/ptx/instructions/families.inc"  // NOLINT(readability-duplicate-include)
+#undef LANEWISE_FAMILY
+  std::ranges::stable_sort(forms, {}, &ParsedForm::opcode);
+  return forms;
+}
+
+/// Modifiers of one class above zero must come in the order of their groups.
+unsigned order_class(std::string_view word) {
+  if (find_data_type(word) != nullptr) return 1;
+  if (find_state_space(word)) return 2;
+  return word == "row" || word == "col" ? 3 : 0;
+}
+
+}  // namespace
+
+std::span<const ParsedForm> all_forms() {
+  static const std::vector<ParsedForm> forms = parse_tables();
+  return forms;
+}
+
+std::span<const ParsedForm> forms_of(std::string_view opcode) {
+  return std::ranges::equal_range(all_forms(), opcode, {}, &ParsedForm::opcode);
+}
+
+std::size_t match(const ParsedForm& form, std::span<Modifier> modifiers) {
+  u64 filled = 0;
+  std::array<std::size_t, 4> first_free{};
+  for (std::size_t i = 0; i < modifiers.size(); ++i) {
+    Modifier& modifier = modifiers[i];
+    const unsigned order = order_class(modifier.word);
+    modifier.choice = nullptr;
+    for (std::size_t at = first_free.at(order);
+         at < form.groups.size() && modifier.choice == nullptr; ++at) {
+      const Group& group = form.groups[at];
+      const auto choice = std::ranges::find(group.choices, modifier.word, &Choice::word);
+      if ((filled >> at & 1) != 0 || choice == group.choices.end()) continue;
+      filled |= u64{1} << at;
+      if (order != 0) first_free.at(order) = at + 1;
+      modifier.choice = &*choice;
+      // Choosing the row has already taken account of a word that it must have.
+      modifier.consumed = group.hint || (!group.optional && group.choices.size() == 1);
+    }
+    if (modifier.choice == nullptr) return i;
+  }
+  for (std::size_t at = 0; at < form.groups.size(); ++at) {
+    if (!form.groups[at].optional && (filled >> at & 1) == 0) return modifiers.size();
+  }
+  return modifiers.size() + 1;
+}
+
+}  // namespace lanewise::parser::ptx

@@ -1,0 +1,151 @@
+// Conversions.
+#include <algorithm>
+#include <array>
+
+#include "ir/ops/bits.inc"
+#include "ir/ops/floating.inc"
+#include "ir/ops/integer.inc"
+#include "parser/ptx/context.h"
+
+namespace lanewise::parser::ptx {
+namespace {
+
+/// Writes an integer to a register that may be wider than its type.
+void write_integer(Context& c, const Value& value) {
+  const Value to = c.out();
+  const bool wider = c.register_type(c.operand(0)) != nullptr &&
+                     c.register_type(c.operand(0))->bits > c.type().bits;
+  c.ir.assign(to, wider ? c.ir.extend(value, c.type().type, std::min(to.size(), 2U)) : value);
+}
+
+/// Limits a value of a 32- or 64-bit type to the range of `to`.
+Value limited(Context& c, Value value, Type from, unsigned to_bits, bool to_signed) {
+  const u64 most = low_bits(to_bits - (to_signed ? 1 : 0));
+  if (is_signed(from) && (!to_signed || to_bits < bits(from)))
+    value = c.ir.compute(op::max, from, {value, to_signed ? ~most : 0});
+  if (most < low_bits(bits(from) - (is_signed(from) ? 1 : 0)))
+    value = c.ir.compute(op::min, from, {value, most});
+  return value;
+}
+
+void integer_to_integer(Context& c) {
+  const Type to = c.type(0).type, from = c.type(1).type;
+  const std::optional<Value> special = special_register(c, c.operand(1));
+  Value value = special ? *special : c.in(1);
+  if (value.size() < words(from))
+    c.invalid(c.operand(1), "this register is narrower than .{}", name(from));
+  const bool saturates = c.has("sat");
+  const bool covers = is_signed(to) == is_signed(from) ? bits(to) >= bits(from)
+                                                       : is_signed(to) && bits(to) > bits(from);
+  if (saturates && covers) c.invalid("'.sat' is not legal where every value fits");
+  if (saturates || bits(to) > bits(from))
+    value = c.ir.extend(value, from, std::max(words(to), words(from)));
+  if (saturates)
+    value = limited(c, value, ir::integer_type(32 * value.size(), is_signed(from)), bits(to),
+                    is_signed(to));
+  write_integer(c, value);
+}
+
+void float_to_integer(Context& c) {
+  const Type to = c.type(0).type, from = c.type(1).type;
+  ir::Mode mode = c.mode();
+  mode.clamp = ir::Clamp::none;
+  const Value input = c.in(1);
+  Value value = c.ir.convert(to, from, input, mode);
+  if (from == Type::f64 || bits(to) == 64) {
+    const Operand is_nan = c.ir.compare(ir::Relation::unordered, from, input, input);
+    value = c.ir.compute(op::select, to, {is_nan, u64{1} << (bits(to) - 1), value});
+  }
+  write_integer(c, value);
+}
+
+/// Writes a floating-point value, with zeros above it in a wider register.
+void write_float(Context& c, const Value& value) { c.ir.assign(c.out(), value); }
+
+Value converted(Context& c, Type to, Type from, const Value& value) {
+  ir::Mode mode = c.mode();
+  mode.flush_inputs &= from == Type::f32;
+  mode.flush_outputs &= to == Type::f32;
+  if (from == Type::f64) mode.nan = ir::NanRule::propagate;
+  return c.ir.convert(to, from, value, mode);
+}
+
+void to_float(Context& c) { write_float(c, converted(c, c.type(0).type, c.type(1).type, c.in(1))); }
+
+void same_float(Context& c) {
+  const bool whole = c.which("rni|rzi|rmi|rpi").has_value();
+  write_float(c, c.ir.compute(whole ? op::round_integral : op::canonicalize, c.type().type,
+                              {c.in(1)}, c.mode()));
+}
+
+void widen_bf16(Context& c) {
+  const ir::Mode mode = c.mode();
+  const Value wide = c.ir.compute(op::shl, Type::u32, {c.in(1), 16});
+  write_float(c,
+              mode.flush_outputs ? c.ir.compute(op::canonicalize, Type::f32, {wide}, mode) : wide);
+}
+
+/// The first source goes to the upper half. A packed source keeps its order.
+void to_pair(Context& c) {
+  const DataType &to = c.type(0), &from = c.type(1);
+  std::array<Value, 2> sources{c.in(c.operand_count() - 1), c.in(1)};
+  if (from.count == 2) sources[1] = c.ir.compute(op::shr, Type::u32, {sources[1], from.bits / 2});
+  std::array<Operand, 2> halves;
+  for (unsigned i = 0; i < 2; ++i)
+    halves.at(i) = converted(c, element(to.type), element(from.type), sources.at(i))[0];
+  write_float(c, c.ir.pack(halves, to.bits / 2));
+}
+
+void pack_integers(Context& c) {
+  static constexpr unsigned widths[] = {2, 4, 8, 16};
+  const unsigned kind = c.which("u2|s2|u4|s4|u8|s8|u16|s16").value_or(0), width = widths[kind / 2];
+  Value result = c.operand_count() == 4 ? c.ir.compute(op::shl, Type::u32, {c.in(3), 2 * width})
+                                        : ir::constant(0);
+  for (unsigned i = 0; i < 2; ++i) {
+    result = c.ir.compute(
+        op::insert, Type::u32,
+        {limited(c, c.in(2 - i), Type::s32, width, kind % 2 == 1), result, i * width, width});
+  }
+  c.ir.assign(c.out(), result);
+}
+
+constexpr Form forms[] = {
+    {"cvt {sat} $anyint $anyint", "T+ U+", {}, integer_to_integer},
+    {"cvt $whole {ftz} {sat} $anyint f32", "T+ U+", {}, float_to_integer},
+    {"cvt $whole {sat} $anyint f16|f64", "T+ U+", {}, float_to_integer},
+    {"cvt $whole $int bf16", "T+ U", {90, 78}, float_to_integer},
+    {"cvt $round {ftz} {sat} f32 $anyint|f64", "T+ U+", {}, to_float},
+    {"cvt $round {sat} f16|f64 $anyint", "T+ U+", {}, to_float},
+    {"cvt $round bf16 $int|f64", "T U+", {90, 78}, to_float},
+    {"cvt {$whole} {ftz} {sat} f32 f32", "T+ U+", {}, same_float},
+    {"cvt {$whole} {sat} f16 f16", "T+ U+", {}, same_float},
+    {"cvt {$whole} {sat} f64 f64", "T+ U+", {}, same_float},
+    {"cvt {$whole} bf16 bf16", "T U", {90, 78}, same_float},
+    {"cvt {ftz} {sat} f32 f16", "T+ U+", {}, to_float},
+    {"cvt {sat} f64 f16", "T+ U+", {}, to_float},
+    {"cvt {ftz} {sat} f64 f32", "T+ U+", {}, to_float},
+    {"cvt {$round} {ftz@90:78} f32 bf16", "T U", {80, 71}, widen_bf16},
+    {"cvt {$round} f16|f64 bf16", "T U", {90, 78}, to_float},
+    {"cvt {$round} bf16 f16", "T U", {90, 78}, to_float},
+    {"cvt $round {ftz} {sat} f16 f32", "T+ U+", {}, to_float},
+    {"cvt $round {sat} f16 f64", "T+ U+", {}, to_float},
+    {"cvt rn|rz {relu} {satfinite@80:81} f16|bf16 f32", "T U", {80, 70}, to_float},
+    {"cvt $round {ftz} bf16 f32", "T U", {90, 78}, to_float},
+    {"cvt rna {satfinite@80:81} tf32 f32", "T U", {80, 70}, to_float},
+    {"cvt rn|rz {relu} {satfinite@100:86} tf32 f32", "T U", {90, 78}, to_float},
+    {"cvt rn|rz {relu} {satfinite@80:81} f16x2|bf16x2 f32", "T U U", {80, 70}, to_pair},
+    {"cvt rn satfinite {relu} e4m3x2|e5m2x2 f32", "T U U", {89, 78}, to_pair},
+    {"cvt rn satfinite {relu} e4m3x2|e5m2x2 f16x2", "T U", {89, 78}, to_pair},
+    {"cvt rn {relu} f16x2 e4m3x2|e5m2x2", "T U", {89, 78}, to_pair},
+    {"cvt pack sat u16|s16 s32", "u32 s32 s32", {72, 65}, pack_integers},
+    {"cvt pack sat u8|s8|u4@75:65|s4@75:65|u2@75:65|s2@75:65 s32 b32",
+     "u32 s32 s32 b32",
+     {72, 65},
+     pack_integers},
+};
+
+}  // namespace
+
+std::span<const Form> convert_forms() { return forms; }
+
+}  // namespace lanewise::parser::ptx

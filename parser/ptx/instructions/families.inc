@@ -1,0 +1,13 @@
+// Each file of this folder defines NAME_forms().
+LANEWISE_FAMILY(atomic)
+LANEWISE_FAMILY(bit)
+LANEWISE_FAMILY(call)
+LANEWISE_FAMILY(compare)
+LANEWISE_FAMILY(control)
+LANEWISE_FAMILY(convert)
+LANEWISE_FAMILY(floating)
+LANEWISE_FAMILY(integer)
+LANEWISE_FAMILY(memory)
+LANEWISE_FAMILY(move)
+LANEWISE_FAMILY(unsupported)
+LANEWISE_FAMILY(warp)

@@ -1,0 +1,136 @@
+// Floating-point arithmetic.
+#include <bit>
+
+#include "ir/ops/approximate.inc"
+#include "ir/ops/bits.inc"
+#include "ir/ops/compare.inc"
+#include "ir/ops/floating.inc"
+#include "parser/ptx/context.h"
+
+namespace lanewise::parser::ptx {
+namespace {
+
+u64 sign_bits(Type type) { return is_packed(type) ? 0x8000'8000 : u64{1} << (bits(type) - 1); }
+
+Value bitwise(Context& c, const ir::Op& op, const Value& a, const Value& b) {
+  return c.ir.compute(op, ir::integer_type(c.type().bits, false), {a, b});
+}
+
+template <bool negates>
+void change_sign(Context& c) {
+  const Type type = c.type().type;
+  const Value changed = negates ? bitwise(c, op::bit_xor, c.in(1), sign_bits(type))
+                                : bitwise(c, op::bit_and, c.in(1), ~sign_bits(type));
+  c.ir.emit(op::canonicalize, type, {c.out()}, {changed}, c.mode());
+}
+
+void copy_sign(Context& c) {
+  const u64 sign = sign_bits(c.type().type);
+  c.ir.assign(c.out(), bitwise(c, op::bit_or, bitwise(c, op::bit_and, c.in(1), sign),
+                               bitwise(c, op::bit_and, c.in(2), ~sign)));
+}
+
+template <const ir::Op& ignoring_nan, const ir::Op& giving_nan>
+void extreme(Context& c) {
+  const ir::Op& op = c.has("NaN") ? giving_nan : ignoring_nan;
+  if (!c.has("xorsign")) return lower_directly(c, op);
+  const Type type = c.type().type;
+  const u64 sign = sign_bits(type);
+  const Value a = c.in(1), b = c.in(2);
+  const Value size = c.ir.compute(
+      op, type, {bitwise(c, op::bit_and, a, ~sign), bitwise(c, op::bit_and, b, ~sign)}, c.mode());
+  const Value product_sign = bitwise(c, op::bit_and, bitwise(c, op::bit_xor, a, b), sign);
+  c.ir.emit(op::canonicalize, type, {c.out()}, {bitwise(c, op::bit_or, size, product_sign)},
+            c.mode());
+}
+
+void reciprocal(Context& c) {
+  const Type type = c.type().type;
+  c.ir.emit(op::fdiv, type, {c.out()},
+            {type == Type::f64 ? std::bit_cast<u64>(1.0) : std::bit_cast<u32>(1.0F), c.in(1)},
+            c.mode());
+}
+
+void test_class(Context& c) {
+  using namespace ir::float_class;
+  static constexpr u32 finite = zero | subnormal | normal;
+  static constexpr u32 classes[] = {finite, infinite,      finite | infinite,
+                                    nan,    normal | zero, subnormal};
+  const unsigned kind = c.which("finite|infinite|number|notanumber|normal|subnormal").value_or(0);
+  c.ir.emit(op::in_class, c.type().type, {c.out()}, {c.in(1), classes[kind]});
+}
+
+constexpr Form forms[] = {
+    {"add {$round} {ftz} {sat} f32", "T T T", {}, direct<op::fadd>},
+    {"add {$round} f64", "T T T", {}, direct<op::fadd>},
+    {"add {rn} {ftz} {sat} f16|f16x2", "T T T", {53, 42}, direct<op::fadd>},
+    {"add {rn} bf16|bf16x2", "T T T", {90, 78}, direct<op::fadd>},
+    {"sub {$round} {ftz} {sat} f32", "T T T", {}, direct<op::fsub>},
+    {"sub {$round} f64", "T T T", {}, direct<op::fsub>},
+    {"sub {rn} {ftz} {sat} f16|f16x2", "T T T", {53, 42}, direct<op::fsub>},
+    {"sub {rn} bf16|bf16x2", "T T T", {90, 78}, direct<op::fsub>},
+    {"mul {$round} {ftz} {sat} f32", "T T T", {}, direct<op::fmul>},
+    {"mul {$round} f64", "T T T", {}, direct<op::fmul>},
+    {"mul {rn} {ftz} {sat} f16|f16x2", "T T T", {53, 42}, direct<op::fmul>},
+    {"mul {rn} bf16|bf16x2", "T T T", {90, 78}, direct<op::fmul>},
+    {"min {ftz} {NaN@80:70} f32|f16@80:70|f16x2@80:70",
+     "T T T",
+     {},
+     extreme<op::fmin, op::fminimum>},
+    {"min {NaN} bf16|bf16x2", "T T T", {80, 70}, extreme<op::fmin, op::fminimum>},
+    {"min f64", "T T T", {}, extreme<op::fmin, op::fminimum>},
+    {"min {ftz} {NaN} xorsign abs f32|f16|f16x2",
+     "T T T",
+     {86, 72},
+     extreme<op::fmin, op::fminimum>},
+    {"min {NaN} xorsign abs bf16|bf16x2", "T T T", {86, 72}, extreme<op::fmin, op::fminimum>},
+    {"max {ftz} {NaN@80:70} f32|f16@80:70|f16x2@80:70",
+     "T T T",
+     {},
+     extreme<op::fmax, op::fmaximum>},
+    {"max {NaN} bf16|bf16x2", "T T T", {80, 70}, extreme<op::fmax, op::fmaximum>},
+    {"max f64", "T T T", {}, extreme<op::fmax, op::fmaximum>},
+    {"max {ftz} {NaN} xorsign abs f32|f16|f16x2",
+     "T T T",
+     {86, 72},
+     extreme<op::fmax, op::fmaximum>},
+    {"max {NaN} xorsign abs bf16|bf16x2", "T T T", {86, 72}, extreme<op::fmax, op::fmaximum>},
+    {"fma $round {ftz} {sat} f32", "T T T T", {20, 20}, direct<op::fma>},
+    {"fma $round f64", "T T T T", {}, direct<op::fma>},
+    {"fma rn {ftz} {sat|relu@80:70} f16|f16x2", "T T T T", {53, 42}, direct<op::fma>},
+    {"fma rn {relu} bf16|bf16x2", "T T T T", {80, 70}, direct<op::fma>},
+    {"mad $round {ftz} {sat} f32", "T T T T", {20, 20}, direct<op::fma>},
+    {"mad $round f64", "T T T T", {}, direct<op::fma>},
+    {"div $round {ftz} f32", "T T T", {20, 14}, direct<op::fdiv>},
+    {"div $round f64", "T T T", {}, direct<op::fdiv>},
+    {"div ~approx|full {ftz} f32", "T T T", {}, direct<op::fdiv>},
+    {"rcp $round {ftz} f32|f64", "T T", {}, reciprocal},
+    {"rcp approx {ftz} f32", "T T", {}, reciprocal},
+    {"rcp approx ftz f64", "T T", {20, 21}, reciprocal},
+    {"sqrt $round {ftz} f32", "T T", {20, 20}, direct<op::sqrt>},
+    {"sqrt $round f64", "T T", {}, direct<op::sqrt>},
+    {"sqrt approx {ftz} f32", "T T", {}, direct<op::sqrt>},
+    {"rsqrt approx {ftz} f32|f64", "T T", {}, direct<op::rsqrt>},
+    {"sin approx {ftz} f32", "T T", {}, direct<op::sin>},
+    {"cos approx {ftz} f32", "T T", {}, direct<op::cos>},
+    {"lg2 approx {ftz} f32", "T T", {}, direct<op::log2>},
+    {"ex2 approx {ftz} f32", "T T", {}, direct<op::exp2>},
+    {"ex2 approx f16|f16x2", "T T", {75, 70}, direct<op::exp2>},
+    {"ex2 approx ftz bf16|bf16x2", "T T", {90, 78}, direct<op::exp2>},
+    {"tanh approx f32|f16|f16x2|bf16@90:78|bf16x2@90:78", "T T", {75, 70}, direct<op::tanh>},
+    {"abs {ftz} f32|f16@53:65|f16x2@53:65", "T T", {}, change_sign<false>},
+    {"abs f64|bf16@80:70|bf16x2@80:70", "T T", {}, change_sign<false>},
+    {"neg {ftz} f32|f16@53:60|f16x2@53:60", "T T", {}, change_sign<true>},
+    {"neg f64|bf16@80:70|bf16x2@80:70", "T T", {}, change_sign<true>},
+    {"copysign f32|f64", "T T T", {20, 20}, copy_sign},
+    {"testp finite|infinite|number|notanumber|normal|subnormal f32|f64",
+     "pred T",
+     {20, 20},
+     test_class},
+};
+
+}  // namespace
+
+std::span<const Form> floating_forms() { return forms; }
+
+}  // namespace lanewise::parser::ptx

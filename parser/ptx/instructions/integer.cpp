@@ -1,0 +1,119 @@
+// Integer arithmetic.
+#include "ir/ops/integer.inc"
+#include "ir/ops/bits.inc"
+#include "parser/ptx/context.h"
+
+namespace lanewise::parser::ptx {
+namespace {
+
+void multiply_wide(Context& c) {
+  c.ir.emit(op::mad_wide, c.type().type, {c.out()},
+            {c.in(1), c.in(2), c.operand_count() > 3 ? c.in(3) : 0});
+}
+
+/// Writes a product plus the fourth operand, if there is one.
+void accumulate(Context& c, const Value& product) {
+  if (c.operand_count() == 3) return c.ir.assign(c.out(), product);
+  c.ir.emit(c.has("sat") ? op::add_saturated : op::add, c.type().type, {c.out()},
+            {product, c.in(3)});
+}
+
+void multiply_high(Context& c) {
+  accumulate(c, c.ir.compute(op::mul_high, c.type().type, {c.in(1), c.in(2)}));
+}
+
+void multiply_24(Context& c) {
+  const Type type = c.type().type;
+  const auto low_24 = [&](unsigned index) {
+    return c.ir.compute(op::extract, type, {c.in(index), 0, 24});
+  };
+  const Value product = c.ir.compute(op::mad_wide, type, {low_24(1), low_24(2), 0});
+  accumulate(c, c.which("lo|hi") == 0
+                    ? product[0]
+                    : c.ir.compute(op::funnel_shift, Type::u32, {product[0], product[1], 16}));
+}
+
+void sum_of_differences(Context& c) {
+  accumulate(c, c.ir.compute(op::abs_difference, c.type().type, {c.in(1), c.in(2)}));
+}
+
+void negate(Context& c) { c.ir.emit(op::sub, c.type().type, {c.out()}, {0, c.in(1)}); }
+
+template <const ir::Op& extreme>
+void extreme_relu(Context& c) {
+  const Type type = c.type().type;
+  c.ir.emit(op::max, type, {c.out()}, {c.ir.compute(extreme, type, {c.in(1), c.in(2)}), 0});
+}
+
+void with_carry(Context& c, const ir::Op& op, const Value& a, const Value& b, bool reads_carry) {
+  const Operand carry_out = c.has("cc") ? c.kernel.carry : c.ir.temporary_mask();
+  c.ir.emit(op, c.type().type, {c.out(), carry_out},
+            {a, b, reads_carry ? c.kernel.carry : ir::constant(0)});
+}
+
+template <const ir::Op& op, bool reads_carry>
+void extended(Context& c) {
+  with_carry(c, op, c.in(1), c.in(2), reads_carry);
+}
+
+template <bool reads_carry>
+void extended_multiply(Context& c) {
+  const Value product = c.ir.compute(c.which("lo|hi") == 0 ? op::mul : op::mul_high, c.type().type,
+                                     {c.in(1), c.in(2)});
+  with_carry(c, op::add_carry, product, c.in(3), reads_carry);
+}
+
+/// dp4a and dp2a: the parts of the first input times bytes of the second.
+template <unsigned parts>
+void dot_product(Context& c) {
+  const unsigned first_byte = 2 * c.which("lo|hi").value_or(0), width = 32 / parts;
+  const Value a = c.in(1), b = c.in(2);
+  Value sum = c.in(3);
+  for (unsigned i = 0; i < parts; ++i) {
+    sum = c.ir.compute(
+        op::mad, Type::u32,
+        {c.ir.compute(op::extract, c.type(0).type, {a, i * width, width}),
+         c.ir.compute(op::extract, c.type(1).type, {b, (first_byte + i) * 8, 8}), sum});
+  }
+  c.ir.assign(c.out(), sum);
+}
+
+constexpr Form forms[] = {
+    {"add $int|u16x2@90:80|s16x2@90:80", "T T T", {}, direct<op::add>},
+    {"add sat s32", "T T T", {}, direct<op::add_saturated>},
+    {"sub $int", "T T T", {}, direct<op::sub>},
+    {"sub sat s32", "T T T", {}, direct<op::sub_saturated>},
+    {"mul lo $int", "T T T", {}, direct<op::mul>},
+    {"mul hi $int", "T T T", {}, multiply_high},
+    {"mul wide u16|s16|u32|s32", "W T T", {}, multiply_wide},
+    {"mad lo $int", "T T T T", {}, direct<op::mad>},
+    {"mad hi $int", "T T T T", {}, multiply_high},
+    {"mad hi sat s32", "T T T T", {}, multiply_high},
+    {"mad wide u16|s16|u32|s32", "W T T W", {}, multiply_wide},
+    {"mul24 lo|hi u32|s32", "T T T", {}, multiply_24},
+    {"mad24 lo|hi u32|s32", "T T T T", {}, multiply_24},
+    {"mad24 hi sat s32", "T T T T", {}, multiply_24},
+    {"sad $int", "T T T T", {}, sum_of_differences},
+    {"div $int", "T T T", {}, direct<op::div>},
+    {"rem $int", "T T T", {}, direct<op::rem>},
+    {"abs s16|s32|s64", "T T", {}, direct<op::abs>},
+    {"neg s16|s32|s64", "T T", {}, negate},
+    {"min $int|u16x2@90:80|s16x2@90:80", "T T T", {}, direct<op::min>},
+    {"max $int|u16x2@90:80|s16x2@90:80", "T T T", {}, direct<op::max>},
+    {"min relu s32|s16x2", "T T T", {90, 80}, extreme_relu<op::min>},
+    {"max relu s32|s16x2", "T T T", {90, 80}, extreme_relu<op::max>},
+    {"add cc u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended<op::add_carry, false>},
+    {"addc {cc} u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended<op::add_carry, true>},
+    {"sub cc u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended<op::sub_borrow, false>},
+    {"subc {cc} u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended<op::sub_borrow, true>},
+    {"mad lo|hi cc u32|s32|u64@20:43|s64@20:43", "T T T T", {20, 30}, extended_multiply<false>},
+    {"madc lo|hi {cc} u32|s32|u64@20:43|s64@20:43", "T T T T", {20, 30}, extended_multiply<true>},
+    {"dp4a u32|s32 u32|s32", "u32 u32 u32 u32", {61, 50}, dot_product<4>},
+    {"dp2a lo|hi u32|s32 u32|s32", "u32 u32 u32 u32", {61, 50}, dot_product<2>},
+};
+
+}  // namespace
+
+std::span<const Form> integer_forms() { return forms; }
+
+}  // namespace lanewise::parser::ptx

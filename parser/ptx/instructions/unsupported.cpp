@@ -1,0 +1,48 @@
+// Instructions that are legal PTX, but fail the load of a kernel that has one.
+#include "parser/ptx/context.h"
+
+namespace lanewise::parser::ptx {
+namespace {
+
+constexpr Form forms[] = {
+    {"tex"},
+    {"tld4"},
+    {"txq"},
+    {"istypep"},
+    {"suld"},
+    {"sust"},
+    {"sured"},
+    {"suq"},
+    {"brkpt"},
+    {"pmevent"},
+    {"multimem"},
+    {"tcgen05"},
+    {"clusterlaunchcontrol"},
+    {"mma"},
+    {"wmma"},
+    {"wgmma"},
+    {"ldmatrix"},
+    {"stmatrix"},
+    {"movmatrix"},
+    {"cp"},
+    {"mbarrier"},
+    {"tensormap"},
+    {"mapa"},
+    {"getctarank"},
+    {"elect"},
+    {"setmaxnreg"},
+    {"alloca"},
+    {"stacksave"},
+    {"stackrestore"},
+    {"fns"},
+    {"griddepcontrol"},
+    {"applypriority"},
+    {"discard"},
+    {"createpolicy"},
+};
+
+}  // namespace
+
+std::span<const Form> unsupported_forms() { return forms; }
+
+}  // namespace lanewise::parser::ptx

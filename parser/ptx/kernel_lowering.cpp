@@ -1,0 +1,223 @@
+#include "parser/ptx/kernel_lowering.h"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "ir/liveness.h"
+#include "ir/ops/bits.inc"
+#include "ir/ops/control.inc"
+#include "parser/ptx/function_lowering.h"
+
+namespace lanewise::parser::ptx {
+namespace {
+
+using ir::Operand;
+
+/// As on the hardware, the first KiB of the shared window is not the kernel's.
+constexpr u32 shared_base = 1024;
+constexpr u64 most_static_shared_bytes = 227 << 10, most_local_bytes = 512 << 10;
+/// What recursion and `alloca` may use beyond one frame of each function.
+constexpr u64 dynamic_stack_bytes = 16 << 10;
+
+Dim3 extent(const Expression& directive, const SourceText& source) {
+  std::array<u32, 3> sizes{1, 1, 1};
+  if (directive.items.empty() || directive.items.size() > sizes.size()) {
+    invalid(source, directive.offset, "this needs one to three numbers");
+  }
+  for (std::size_t i = 0; i < directive.items.size(); ++i)
+    sizes.at(i) = std::min<u64>(directive.items[i]->bits, 1 << 20);
+  if (std::ranges::count(sizes, 0U) != 0)
+    invalid(source, directive.offset, "a size cannot be zero");
+  return {sizes[0], sizes[1], sizes[2]};
+}
+
+/// The functions that `from` can call, directly or not, each after those it calls.
+std::vector<u32> reachable(const std::map<u32, Routine>& routines, u32 from) {
+  std::vector<u32> order;
+  std::set<u32> seen;
+  std::vector<std::pair<u32, std::size_t>> stack{{from, 0}};
+  while (!stack.empty()) {
+    auto& [function, next] = stack.back();
+    const std::vector<u32>& callees = routines.at(function).callees;
+    if (next == callees.size()) {
+      if (stack.size() > 1) order.push_back(function);
+      stack.pop_back();
+    } else if (const u32 callee = callees[next++]; seen.insert(callee).second) {
+      stack.emplace_back(callee, 0);
+    }
+  }
+  return order;
+}
+
+}  // namespace
+
+KernelLowering::KernelLowering(ModuleLowering& module, u32 function)
+    : module(module),
+      kernel{.name = std::string(module.functions[function]->name),
+             .source_name = module.source.name(),
+             .shared_base = shared_base},
+      ir(kernel),
+      root_(function) {
+  for (Operand* each :
+       {&stack_pointer, &frame_pointer, &call_site, &dynamic_shared_, &stack_size_}) {
+    *each = ir.new_register(Operand::Kind::lane, ir::Register::Life::variable);
+  }
+  carry = ir.new_register(Operand::Kind::mask, ir::Register::Life::variable);
+}
+
+Routine& KernelLowering::routine(u32 function) {
+  const auto [entry, fresh] = routines_.try_emplace(function);
+  if (fresh) {
+    entry->second.entry = ir.new_label();
+    entry->second.frame_size = ir.new_register(Operand::Kind::lane, ir::Register::Life::variable);
+    pending_.push_back(function);
+  }
+  return entry->second;
+}
+
+ir::Value KernelLowering::shared_address(const Declaration& declaration) {
+  if (declaration.is_extern && declaration.bytes == 0) return dynamic_shared_;
+  const auto [entry, fresh] = shared_offsets_.try_emplace(declaration.variable);
+  if (fresh) entry->second = shared_.add(declaration);
+  if (shared_.bytes > most_static_shared_bytes) {
+    invalid(module.source, declaration.variable->offset,
+            "kernel '{}' has over {} KiB of .shared variables", kernel.name,
+            most_static_shared_bytes >> 10);
+  }
+  return ir::constant(shared_base + entry->second);
+}
+
+void KernelLowering::check_stack() {
+  const Operand overflows =
+      ir.compare(ir::Relation::greater, ir::Type::u32, stack_pointer, stack_size_);
+  const std::optional<ir::Guard> outer = ir.guard();
+  ir.set_guard(std::nullopt);
+  ir.emit(ir::op::trap).with(ir::Trap::stack_overflow).guard = ir::Guard{overflows};
+  ir.set_guard(outer);
+}
+
+void KernelLowering::read_directives() {
+  static const std::set<std::string_view> hints{
+      ".maxnreg",         ".minnctapersm",   ".maxnctapersm", ".noreturn",
+      ".explicitcluster", ".maxclusterrank", ".abi_preserve", ".abi_preserve_control"};
+  for (const Expression* directive : module.functions[root_]->directives) {
+    if (directive->text == ".maxntid") {
+      kernel.max_threads =
+          std::min<u64>(kernel.max_threads, extent(*directive, module.source).volume());
+    } else if (directive->text == ".reqntid") {
+      kernel.required_block = extent(*directive, module.source);
+    } else if (directive->text == ".reqnctapercluster") {
+      kernel.required_cluster = extent(*directive, module.source);
+    } else if (!hints.contains(directive->text)) {
+      invalid(module.source, directive->offset, "unknown directive '{}'", directive->text);
+    }
+  }
+}
+
+void KernelLowering::save_registers_in_recursion() {
+  for (auto& [function, routine] : routines_) {
+    if (std::ranges::count(reachable(routines_, function), function) == 0) continue;
+    use_dynamic_stack();
+    const std::vector<ir::LiveRange> ranges = live_ranges(routine.code, kernel.registers);
+    const u64 save_area = align_up(routine.frame.bytes, sizeof(u32));
+    std::vector<Operand> saved;
+    const auto slot = [&](std::size_t i) {
+      routine.frame.bytes = std::max(routine.frame.bytes, save_area + (i + 1) * sizeof(u32));
+      return ir::Address{ir::Space::local, frame_pointer,
+                         static_cast<s32>(save_area + i * sizeof(u32))};
+    };
+    for (u32 at = 0; at < routine.code.size(); ++at) {
+      const ir::Instruction& instruction = routine.code[at];
+      const std::size_t start = kernel.code.size();
+      if (instruction.is(ir::op::call)) {
+        for (u32 number = routine.first_register; number < routine.end_register; ++number) {
+          if (ranges[number].first < at && at < ranges[number].last &&
+              kernel.registers[number].life == ir::Register::Life::variable) {
+            saved.push_back({kernel.registers[number].kind, number});
+          }
+        }
+        for (std::size_t i = 0; i < saved.size(); ++i) {
+          const bool is_mask = saved[i].kind == Operand::Kind::mask;
+          ir.store(slot(i), ir::Type::u32,
+                   is_mask ? ir.compute(ir::op::select, ir::Type::u32, {saved[i], 1, 0}) : saved[i],
+                   sizeof(u32));
+        }
+      }
+      kernel.code.push_back(instruction);
+      if (instruction.is(ir::op::label)) {  // The one after a call is its return site.
+        for (std::size_t i = 0; i < saved.size(); ++i) {
+          const ir::Value word = ir.temporary();
+          ir.load(word, ir::Type::u32, slot(i), sizeof(u32));
+          ir.assign(saved[i], saved[i].kind == Operand::Kind::mask
+                                  ? ir.compare(ir::Relation::not_equal, ir::Type::u32, word, 0)
+                                  : word);
+        }
+        saved.clear();
+      }
+      for (std::size_t i = start; i < kernel.code.size(); ++i)
+        kernel.code[i].origin = instruction.origin;
+    }
+    routine.code = std::exchange(kernel.code, {});
+  }
+}
+
+void KernelLowering::link() {
+  u64 stack = dynamic_stack_ ? dynamic_stack_bytes : 0;
+  const bool has_stack = dynamic_stack_ || routines_.size() > 1;
+  for (const auto& [function, routine] : routines_) {
+    const u64 size =
+        has_stack ? align_up(routine.frame.bytes, module.frame_alignment) : routine.frame.bytes;
+    stack += size;
+    ir.assign(routine.frame_size, size);
+  }
+  if (stack > most_local_bytes) {
+    invalid(module.source, module.functions[root_]->offset,
+            "a thread can have at most {} KiB of local memory", most_local_bytes >> 10);
+  }
+  kernel.local_bytes = stack;
+  kernel.shared_bytes = shared_.bytes;
+  const auto reads_dynamic = [&](const auto& entry) {
+    return std::ranges::any_of(entry.second.code, [&](const ir::Instruction& instruction) {
+      return std::ranges::count(instruction.inputs, dynamic_shared_) != 0;
+    });
+  };
+  if (std::ranges::any_of(routines_, reads_dynamic))
+    kernel.shared_bytes = align_up(shared_.bytes, module.dynamic_shared_alignment);
+  ir.assign(stack_size_, stack);
+  ir.assign(dynamic_shared_, shared_base + kernel.shared_bytes);
+  ir.assign(stack_pointer, routines_[root_].frame_size);
+  ir.assign(frame_pointer, 0);
+  ir.emit(ir::op::jump, {}, {routines_[root_].entry});
+
+  // Callees come first, so lanes that are still in a call run before those that have returned.
+  std::vector<u32> order = reachable(routines_, root_);
+  if (std::ranges::count(order, root_) == 0) order.push_back(root_);
+  for (const u32 function : order) {
+    Routine& routine = routines_[function];
+    for (ir::Instruction& instruction : routine.code) {
+      if (instruction.is(ir::op::jump_table) && instruction.inputs[0] == routine.return_to) {
+        std::ranges::copy(routine.return_sites, std::back_inserter(instruction.inputs));
+      }
+    }
+    std::ranges::move(routine.code, std::back_inserter(kernel.code));
+  }
+}
+
+ir::Kernel KernelLowering::run() && {
+  read_directives();
+  routine(root_);
+  while (!pending_.empty()) {
+    const u32 function = pending_.back();
+    pending_.pop_back();
+    module.lowered[function] = true;
+    FunctionLowering(*this, function).run();
+  }
+  ir.set_origin(
+      {fmt::format(".entry {}", kernel.name), module.source.line(module.functions[root_]->offset)});
+  save_registers_in_recursion();
+  link();
+  return std::move(kernel);
+}
+
+}  // namespace lanewise::parser::ptx

@@ -1,0 +1,79 @@
+// PTX's special registers.
+#include "ir/ops/bits.inc"
+#include "ir/ops/integer.inc"
+#include "ir/ops/state.inc"
+#include "parser/ptx/context.h"
+
+namespace lanewise::parser::ptx {
+namespace {
+
+using ir::ThreadState;
+
+struct Special {
+  std::string_view name;
+  bool has_axes;
+  Since since;
+  Value (*read)(ir::Builder&, unsigned axis);
+};
+
+template <ThreadState state>
+Value thread_state(ir::Builder& ir, unsigned axis) {
+  return ir.thread_state(state, axis);
+}
+
+Value block_id(ir::Builder& ir, unsigned axis) {
+  return ir.compute(op::block_id, Type::none, {axis});
+}
+
+/// `pattern` shifted left by the lane's number, and then perhaps inverted.
+template <u32 pattern, u32 flip>
+Value lane_mask(ir::Builder& ir, unsigned /*axis*/) {
+  const Value shifted =
+      ir.compute(op::shl, Type::u32, {pattern, ir.thread_state(ThreadState::lane_id)});
+  return ir.compute(op::bit_xor, Type::u32, {shifted, flip});
+}
+
+Value clock64(ir::Builder& ir, unsigned /*axis*/) { return ir.compute(op::clock, Type::none, {}); }
+
+template <unsigned word>
+Value clock32(ir::Builder& ir, unsigned axis) {
+  return clock64(ir, axis)[word];
+}
+
+constexpr Special specials[] = {
+    {"%tid", true, {}, thread_state<ThreadState::thread_id>},
+    {"%ntid", true, {}, thread_state<ThreadState::block_size>},
+    {"%ctaid", true, {}, block_id},
+    {"%nctaid", true, {}, thread_state<ThreadState::grid_size>},
+    {"%laneid", false, {}, thread_state<ThreadState::lane_id>},
+    {"%warpid", false, {}, thread_state<ThreadState::wave_id>},
+    {"%dynamic_smem_size", false, {20, 41}, thread_state<ThreadState::dynamic_shared_bytes>},
+    {"%lanemask_eq", false, {20, 20}, lane_mask<1, 0>},
+    {"%lanemask_ge", false, {20, 20}, lane_mask<~0U, 0>},
+    {"%lanemask_gt", false, {20, 20}, lane_mask<~1U, 0>},
+    {"%lanemask_lt", false, {20, 20}, lane_mask<~0U, ~0U>},
+    {"%lanemask_le", false, {20, 20}, lane_mask<~1U, ~0U>},
+    {"%clock", false, {}, clock32<0>},
+    {"%clock_hi", false, {20, 50}, clock32<1>},
+    {"%clock64", false, {20, 20}, clock64},
+    {"%globaltimer", false, {30, 31}, clock64},
+    {"%globaltimer_lo", false, {30, 31}, clock32<0>},
+    {"%globaltimer_hi", false, {30, 31}, clock32<1>},
+};
+
+}  // namespace
+
+std::optional<Value> special_register(Context& context, const Expression& name) {
+  if (!name.is_plain_name() || context.register_type(name) != nullptr) return std::nullopt;
+  std::string_view axis = name.text;
+  const std::string_view base = take_word(axis, '.');
+  for (const Special& special : specials) {
+    if (special.name != base) continue;
+    if (special.has_axes ? axis != "x" && axis != "y" && axis != "z" : !axis.empty()) break;
+    context.require(special.since, name.text);
+    return special.read(context.ir, special.has_axes ? axis[0] - 'x' : 0);
+  }
+  return std::nullopt;
+}
+
+}  // namespace lanewise::parser::ptx

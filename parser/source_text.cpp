@@ -1,0 +1,49 @@
+#include "parser/source_text.h"
+
+#include <algorithm>
+
+namespace lanewise::parser {
+namespace {
+
+/// A long line is shown only this far to each side of the caret.
+constexpr u32 shown_columns = 120;
+
+bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+bool is_control(char c) { return static_cast<u8>(c) < ' ' || c == '\x7f'; }
+
+}  // namespace
+
+SourceText::SourceText(std::string name, std::string_view text)
+    : name_(std::move(name)),
+      text_(text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text),
+      line_starts_{0} {
+  for (std::size_t at = text_.find('\n'); at != std::string_view::npos;
+       at = text_.find('\n', at + 1)) {
+    line_starts_.push_back(at + 1);
+  }
+}
+
+u32 SourceText::line(u32 offset) const {
+  return std::ranges::upper_bound(line_starts_, offset) - line_starts_.begin();
+}
+
+std::string SourceText::excerpt(u32 begin, u32 end) const {
+  std::string result(text_.substr(begin, end - begin));
+  std::ranges::replace_if(result, is_space, ' ');
+  const auto repeats =
+      std::ranges::unique(result, [](char a, char b) { return a == ' ' && b == ' '; });
+  result.erase(repeats.begin(), repeats.end());
+  return result;
+}
+
+std::string SourceText::diagnostic(u32 offset, std::string_view problem) const {
+  const u32 number = line(offset), column = offset - line_starts_[number - 1];
+  const u32 before = std::min(column, shown_columns);
+  std::string shown(text_.substr(offset - before, before + shown_columns));
+  shown.resize(std::min(shown.size(), shown.find_first_of("\r\n", before)));
+  std::ranges::replace_if(shown, is_control, ' ');
+  return fmt::format("{}:{}:{}: error: {}\n  {}\n  {:>{}}", name_, number, column + 1, problem,
+                     shown, '^', before + 1);
+}
+
+}  // namespace lanewise::parser

@@ -1,0 +1,33 @@
+// A text file that is being parsed, and diagnostics that point into it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/base.h"
+
+namespace lanewise::parser {
+
+class SourceText {
+ public:
+  /// Keeps a view of `text`, without any byte order mark.
+  SourceText(std::string name, std::string_view text);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string_view text() const { return text_; }
+  [[nodiscard]] u32 line(u32 offset) const;
+
+  /// The text between two offsets on one line, with each run of white space as one space.
+  [[nodiscard]] std::string excerpt(u32 begin, u32 end) const;
+
+  /// "file:line:column: error: problem", then the line itself and a caret.
+  [[nodiscard]] std::string diagnostic(u32 offset, std::string_view problem) const;
+
+ private:
+  std::string name_;
+  std::string_view text_;
+  std::vector<u32> line_starts_;
+};
+
+}  // namespace lanewise::parser

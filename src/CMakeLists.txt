@@ -1,0 +1,21 @@
+find_package(TBB REQUIRED)
+
+lanewise_layer(EXCLUDE "^(cuda|hip)/")
+target_include_directories(lanewise_src PUBLIC include)
+target_link_libraries(lanewise_src PUBLIC lanewise_ir lanewise_parser lanewise_executive PRIVATE TBB::tbb)
+add_library(lanewise::lanewise ALIAS lanewise_src)
+
+# Builds FOLDER as libNAME.so.VERSION, exporting only the symbols that start with PREFIX.
+function(lanewise_drop_in name version folder prefix)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  set(exports ${CMAKE_CURRENT_BINARY_DIR}/${name}.map)
+  file(CONFIGURE OUTPUT ${exports} CONTENT "{ global: ${prefix}*; local: *; };\n")
+  add_library(${name} SHARED ${sources})
+  target_link_libraries(${name} PRIVATE lanewise_src)
+  target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+  set_target_properties(${name} PROPERTIES SOVERSION ${version}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lanewise)
+endfunction()
+
+lanewise_drop_in(cuda 1 cuda cu)
+lanewise_drop_in(amdhip64 7 hip hip)

@@ -1,0 +1,108 @@
+#include <oneapi/tbb/info.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "src/state.h"
+
+namespace lanewise {
+namespace {
+
+using detail::DeviceState;
+
+numerics::VectorLevel vector_level(std::string_view name) {
+  const auto& names = numerics::vector_level_names;
+  if (name.empty()) return numerics::best_vector_level();
+  const auto* found = std::ranges::find(names, name);
+  if (found == names.end())
+    fail(ErrorKind::invalid_value,
+         "unknown vector level '{}'; the levels are avx512, avx2 and portable", name);
+  const auto level = static_cast<numerics::VectorLevel>(found - names.begin());
+  if (level > numerics::best_vector_level())
+    fail(ErrorKind::invalid_value, "this processor lacks the vector level '{}'", name);
+  return level;
+}
+
+/// Ties an allocation to a pointer that releases it.
+std::shared_ptr<std::byte> own(const std::shared_ptr<DeviceState>& device, u64 address) {
+  return {executive::host_pointer(address),
+          [device, address](std::byte*) { device->memory.release(address); }};
+}
+
+}  // namespace
+
+Device::Device(const Settings& settings)
+    : state_(new DeviceState{
+          ir::device_model(settings.device),
+          settings.threads != 0 ? settings.threads : tbb::info::default_concurrency(),
+          vector_level(settings.vector_level), settings.step_limit}) {}
+
+DeviceInfo Device::info() const {
+  const ir::DeviceModel& model = state_->model;
+  return {model.name,       model.vendor == ir::Vendor::amd,  model.version, model.shared_bytes,
+          model.processors, executive::GlobalMemory::capacity};
+}
+
+std::uint64_t Device::bytes_in_use() const { return state_->memory.bytes_in_use(); }
+
+Buffer Device::allocate(std::size_t bytes, std::string name) const {
+  return {own(state_, state_->memory.allocate(bytes, std::move(name))), bytes};
+}
+
+std::span<std::byte> Device::memory_at(std::uint64_t address, std::size_t bytes) const {
+  const std::optional<executive::Region> region = state_->memory.find(address);
+  if (bytes != 0 && (!region || !region->holds(address, bytes))) {
+    fail(ErrorKind::invalid_value, "{} bytes at {:#x} are not device memory: {}", bytes, address,
+         state_->memory.describe_nearest(address, bytes));
+  }
+  return {executive::host_pointer(address), bytes};
+}
+
+Module Device::load(const Image& image) const {
+  if (!image.runs_on(state_->model.name)) {
+    fail(ErrorKind::wrong_target, "{} is built for {}, which does not run on {}",
+         image.state_->name, image.target(), state_->model.name);
+  }
+  const ir::Module& source = image.state_->module;
+  auto module = std::make_shared<detail::ModuleState>();
+  module->device = state_;
+  module->image = image.state_;
+  module->programs.resize(source.kernels.size());
+  for (const ir::Segment& segment : source.segments) {
+    module->segment_addresses.push_back(
+        state_->memory.allocate(segment.size, segment.name, segment.alignment, segment.read_only));
+    module->segments.push_back(own(state_, module->segment_addresses.back()));
+  }
+  for (std::size_t i = 0; i < source.segments.size(); ++i) {
+    std::byte* start = module->segments[i].get();
+    std::ranges::copy(source.segments[i].initial, start);
+    for (const auto& [offset, target] : source.segments[i].relocations) {
+      u64 value = 0;
+      std::memcpy(&value, start + offset, sizeof(value));
+      value += module->segment_addresses[target];
+      std::memcpy(start + offset, &value, sizeof(value));
+    }
+  }
+  return Module(std::move(module));
+}
+
+Kernel Module::kernel(std::string_view name) const {
+  const std::size_t index = state_->image->index_of(name);
+  const std::scoped_lock lock(state_->programs_lock);
+  if (!state_->programs[index]) {
+    state_->programs[index] = std::make_unique<const executive::Program>(
+        state_->image->module.kernels[index], state_->device->level);
+  }
+  return {state_, index};
+}
+
+Buffer Module::variable(std::string_view name) const {
+  const std::vector<ir::Symbol>& symbols = state_->image->module.symbols;
+  const auto found = std::ranges::find(symbols, name, &ir::Symbol::name);
+  if (found == symbols.end())
+    fail(ErrorKind::not_found, "{} has no variable '{}'", state_->image->name, name);
+  const std::shared_ptr<std::byte>& segment = state_->segments[found->segment];
+  return {{segment, segment.get() + found->offset}, found->size};
+}
+
+}  // namespace lanewise

@@ -1,0 +1,73 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ir/printer.h"
+#include "ir/simplify.h"
+#include "parser/load.h"
+#include "src/read_file.h"
+#include "src/state.h"
+
+namespace lanewise {
+namespace {
+
+KernelInfo describe(const ir::Kernel& kernel) {
+  KernelInfo info{kernel.name,         {},
+                  kernel.shared_bytes, kernel.local_bytes,
+                  kernel.max_threads,  kernel.required_block,
+                  kernel.unsupported};
+  for (const auto& [name, type, offset, size] : kernel.parameters)
+    info.parameters.push_back({name, type, offset, size});
+  return info;
+}
+
+}  // namespace
+
+std::size_t Image::State::index_of(std::string_view kernel) const {
+  const auto found = std::ranges::find(kernels, kernel, &KernelInfo::name);
+  if (found != kernels.end()) return found - kernels.begin();
+  std::vector<std::string_view> names;
+  for (const KernelInfo& each : kernels) names.push_back(each.name);
+  if (names.empty()) names.emplace_back("none");
+  fail(ErrorKind::not_found, "{} has no kernel '{}'; it has {}", name, kernel,
+       fmt::to_string(fmt::join(names, ", ")));
+}
+
+Image::Image(std::string_view content, const std::string& name) {
+  State state{name, parser::load(content, name)};
+  for (const ir::Kernel& kernel : state.module.kernels) state.kernels.push_back(describe(kernel));
+  state_ = std::make_shared<const State>(std::move(state));
+}
+
+Image Image::from_file(const std::filesystem::path& path) {
+  return Image(read_file(path, parser::most_module_bytes), path.string());
+}
+
+Image Image::from_address(const void* content) {
+  const auto* start = static_cast<const char*>(content);
+  return Image({start, parser::image_size(start)});
+}
+
+const std::string& Image::target() const { return state_->module.target; }
+const std::vector<KernelInfo>& Image::kernels() const { return state_->kernels; }
+
+bool Image::runs_on(std::string_view device) const {
+  return parser::runs_on(target(), ir::device_model(device));
+}
+
+std::string_view Image::default_device() const {
+  if (runs_on("sm_90")) return "sm_90";
+  for (const ir::DeviceModel& model : ir::device_models()) {
+    if (runs_on(model.name)) return model.name;
+  }
+  fail(ErrorKind::wrong_target, "{} is built for {}, which no device of Lanewise runs",
+       state_->name, target());
+}
+
+std::string Image::print_ir(std::string_view kernel) const {
+  ir::Kernel copy = state_->module.kernels[state_->index_of(kernel)];
+  simplify(copy);
+  return print(copy);
+}
+
+}  // namespace lanewise

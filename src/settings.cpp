@@ -1,0 +1,55 @@
+#include <charconv>
+#include <cstdlib>
+#include <limits>
+
+#include "ir/base.h"
+#include "lanewise/lanewise.h"
+
+namespace lanewise {
+namespace {
+
+constexpr u64 most_threads = 4096;
+
+/// An empty variable counts as not set.
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return value == nullptr ? "" : value;
+}
+
+u64 number(const char* name, u64 otherwise, u64 most) {
+  const std::string_view text = variable(name);
+  if (text.empty()) return otherwise;
+  u64 value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc{} || end != text.end() || value == 0 || value > most) {
+    fail(ErrorKind::invalid_value, "{} is '{}', but must be a whole number from 1 to {}", name,
+         text, most);
+  }
+  return value;
+}
+
+/// For settings whose other values name features that do not exist yet.
+void require_one_of(const char* name, std::string_view choices) {
+  const std::string_view value = variable(name);
+  for (std::string_view rest = choices; !rest.empty();) {
+    if (value.empty() || take_word(rest) == value) return;
+  }
+  fail(ErrorKind::invalid_value, "{} is '{}', but this version supports only: {}", name, value,
+       choices);
+}
+
+}  // namespace
+
+Settings Settings::from_environment(std::string_view device) {
+  require_one_of("LANEWISE_CHECK", "none");
+  require_one_of("LANEWISE_JIT", "auto off");
+  Settings settings;
+  settings.device = variable("LANEWISE_DEVICE").empty() ? device : variable("LANEWISE_DEVICE");
+  settings.threads = number("LANEWISE_THREADS", 0, most_threads);
+  settings.vector_level = variable("LANEWISE_VECTOR");
+  settings.step_limit =
+      number("LANEWISE_STEP_LIMIT", settings.step_limit, std::numeric_limits<u64>::max());
+  return settings;
+}
+
+}  // namespace lanewise

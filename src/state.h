@@ -1,0 +1,45 @@
+// What the API's handles refer to.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "executive/interpreter/program.h"
+#include "executive/memory/global_memory.h"
+#include "ir/device_model.h"
+#include "ir/module.h"
+#include "lanewise/lanewise.h"
+
+namespace lanewise {
+
+struct Image::State {
+  std::string name;
+  ir::Module module;
+  std::vector<KernelInfo> kernels;
+
+  /// Throws, listing the kernels, if there is none of this name.
+  [[nodiscard]] std::size_t index_of(std::string_view kernel) const;
+};
+
+namespace detail {
+
+struct DeviceState {
+  const ir::DeviceModel& model;
+  unsigned threads;
+  numerics::VectorLevel level;
+  u64 step_limit;
+  executive::GlobalMemory memory;
+};
+
+struct ModuleState {
+  std::shared_ptr<DeviceState> device;
+  std::shared_ptr<const Image::State> image;
+  std::vector<std::shared_ptr<std::byte>> segments;
+  std::vector<u64> segment_addresses;
+  std::mutex programs_lock;
+  std::vector<std::unique_ptr<const executive::Program>> programs;  ///< Made when first asked for.
+};
+
+}  // namespace detail
+}  // namespace lanewise

@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(lanewise_test_support STATIC ${support})
+target_include_directories(lanewise_test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(lanewise_test_support PUBLIC LANEWISE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           LANEWISE_BINARY_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(lanewise_test_support PUBLIC lanewise::lanewise GTest::gmock_main)
+
+# Makes one program of the .cpp files in FOLDER, linked with any further arguments. Unless ONCE is
+# given it runs on each vector level, and is skipped on those that the host lacks.
+function(lanewise_tests folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ONCE" "" "")
+  string(REPLACE / _ name test_${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE lanewise_test_support ${arg_UNPARSED_ARGUMENTS})
+  target_compile_options(${name} PRIVATE -O1)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  if(arg_ONCE)
+    add_test(NAME ${folder} COMMAND ${name})
+    return()
+  endif()
+  foreach(level IN LISTS LANEWISE_VECTOR_LEVELS)
+    add_test(NAME ${folder}@${level} COMMAND ${name})
+    set_tests_properties(${folder}@${level} PROPERTIES ENVIRONMENT LANEWISE_VECTOR=${level}
+                         SKIP_REGULAR_EXPRESSION "this processor lacks the vector level")
+  endforeach()
+endfunction()
+
+lanewise_tests(parser/ptx)
