@@ -28,4 +28,5 @@ function(lanewise_tests folder)
   endforeach()
 endfunction()
 
+lanewise_tests(async)
 lanewise_tests(parser/ptx)

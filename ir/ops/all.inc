@@ -1,5 +1,6 @@
 // Every family. A row is LANEWISE_OP(name, results, inputs, types, traits[, variants]): see op.h.
 #include "ir/ops/approximate.inc"
+#include "ir/ops/async.inc"
 #include "ir/ops/bits.inc"
 #include "ir/ops/compare.inc"
 #include "ir/ops/control.inc"

@@ -10,6 +10,7 @@ namespace lanewise::executive {
 
 static void add_vectorised_handlers(Registry& registry) {
   LANEWISE_FAMILY(approximate)
+  LANEWISE_FAMILY(async_copy)
   LANEWISE_FAMILY(bits)
   LANEWISE_FAMILY(compare)
   LANEWISE_FAMILY(convert)

@@ -1,4 +1,5 @@
 // Each file of this folder defines NAME_forms().
+LANEWISE_FAMILY(async_copy)
 LANEWISE_FAMILY(atomic)
 LANEWISE_FAMILY(bit)
 LANEWISE_FAMILY(call)

@@ -24,7 +24,7 @@ constexpr Form forms[] = {
     {"ldmatrix"},
     {"stmatrix"},
     {"movmatrix"},
-    {"cp"},
+    {"cp bulk|mbarrier"},
     {"mbarrier"},
     {"tensormap"},
     {"mapa"},
