@@ -12,6 +12,7 @@ using Kind = Operand::Kind;
 
 bool fits(char letter, Kind kind, bool scalar_op) {
   if (letter == 'l') return kind == Kind::label;
+  if (letter == 'v') return kind == Kind::lane;
   if (kind == Kind::constant) return letter != 0;
   if (letter == 'k' || letter == 0) return false;
   if (scalar_op || letter == 's') return kind == Kind::scalar;
