@@ -35,8 +35,9 @@ struct Frame {
     std::memcpy(&bits, words(operand), sizeof(bits));
     return bits;
   }
-  void set_mask(unsigned operand, u64 bits) const {
-    bits = (bits & active) | (wave.lockstep ? 0 : mask(operand) & ~active);
+  void set_mask(unsigned operand, u64 bits) const { set_mask(operand, bits, wave.lockstep); }
+  void set_mask(unsigned operand, u64 bits, bool lockstep) const {
+    bits = (bits & active) | (lockstep ? 0 : mask(operand) & ~active);
     std::memcpy(words(operand), &bits, sizeof(bits));
   }
   [[nodiscard]] SetBits lanes() const { return {active}; }

@@ -119,7 +119,7 @@ struct Loop {
   }
 
   /// For either wave size, and any mode.
-  [[gnu::flatten]] static void general(const Step* step, std::byte* registers, u64 active,
+  static void general(const Step* step, std::byte* registers, u64 active,
                                        Wave& wave) {
     const Frame frame{step, registers, active, wave};
     const auto mode = __builtin_bit_cast(ir::Mode, u32{step->immediate});
@@ -144,7 +144,7 @@ struct Loop {
 
   /// Straight code for one wave size, and a mode that has only a NaN rule.
   template <unsigned chunks, ir::NanRule nan>
-  [[gnu::flatten]] static void special(const Step* step, std::byte* registers, u64 active,
+  static void special(const Step* step, std::byte* registers, u64 active,
                                        Wave& wave) {
     const Frame frame{step, registers, active, wave};
     Words values[results][chunks];
@@ -154,12 +154,12 @@ struct Loop {
       u64 mask = 0;
       unrolled<chunks>(
           [&](unsigned chunk) { mask |= mask_of(values[i][chunk]) << chunk * chunk_lanes; });
-      frame.set_mask(inputs + i, mask);
+      frame.set_mask(inputs + i, mask, chunks == 4);
     });
     LANEWISE_GO(step->template after<inputs + results>());
   }
 
-  [[gnu::flatten]] static void scalar(const Step* step, std::byte* registers, u64 active,
+  static void scalar(const Step* step, std::byte* registers, u64 active,
                                       Wave& wave) {
     const Frame frame{step, registers, active, wave};
     u32 in[inputs][1], out[results][1];

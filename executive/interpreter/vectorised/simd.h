@@ -91,10 +91,12 @@ template <unsigned count, class Visit>
 }
 
 /// Writes the active lanes of one chunk of a register.
-[[gnu::always_inline]] inline void write_chunk(u32* words, unsigned chunk, u64 active,
-                                               Words value) {
-  store_vector(words + chunk * chunk_lanes,
-               blend(active >> chunk * chunk_lanes, value, read_chunk(words, chunk)));
+[[gnu::always_inline]] inline void write_chunk(u32* words, unsigned chunk, u64 active, Words value) {
+  // The next op would stall on reading what a masked store wrote, so the compiler must not see
+  // that the old value comes from the same place.
+  const u32* old = words;
+  asm("" : "+r"(old));
+  store_vector(words + chunk * chunk_lanes, blend(active >> chunk * chunk_lanes, value, read_chunk(old, chunk)));
 }
 
 /// Writes the active lanes of a whole register.
