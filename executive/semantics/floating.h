@@ -19,7 +19,8 @@ T fsub(Mode mode, T a, T b) {
 
 template <class T>
 T fmul(Mode mode, T a, T b) {
-  return finish(mode, input(mode, a) * input(mode, b), a, b);
+  const auto x = input(mode, a), y = input(mode, b);
+  return finish(mode, unless_tiny<T>(mode, x * y, (x + x) * y), a, b);
 }
 
 /// a + b rounded to odd, given that the host rounds to nearest.
@@ -41,15 +42,18 @@ T fma(Mode mode, T a, T b, T c) {
     using Host = std::conditional_t<std::same_as<T, F16>, float, double>;
     const Host product = Host{x} * Host{y};
     const bool nearest = mode.rounding == ir::Rounding::nearest_even;
-    return finish(mode, nearest ? sum_to_odd(product, Host{z}) : product + z, a, b, c);
+    const Host sum = nearest ? sum_to_odd(product, Host{z}) : product + z;
+    return finish(mode, unless_tiny<T>(mode, sum, sum + sum), a, b, c);
   } else {
-    return finish(mode, __builtin_elementwise_fma(x, y, z), a, b, c);
+    const auto doubled = __builtin_elementwise_fma(x + x, y, z + z);
+    return finish(mode, unless_tiny<T>(mode, __builtin_elementwise_fma(x, y, z), doubled), a, b, c);
   }
 }
 
 template <class T>
 T fdiv(Mode mode, T a, T b) {
-  return finish(mode, input(mode, a) / input(mode, b), a, b);
+  const auto x = input(mode, a), y = input(mode, b);
+  return finish(mode, unless_tiny<T>(mode, x / y, (x + x) / y), a, b);
 }
 
 template <class T>

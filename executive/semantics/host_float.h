@@ -69,4 +69,15 @@ T finish(Mode mode, Host value, T first, Rest... rest) {
                  T{__builtin_isnan(value) ? nan_result(mode, first, rest...).bits : number.bits});
 }
 
+/// Flushing judges a result by how it would round if exponents had no lower limit, so one that
+/// only the coarser subnormal spacing rounds up to the least normal number is flushed too.
+/// `doubled` is the host's result for twice the exact value, which is clear of that spacing.
+template <Floating T, std::floating_point Host>
+Host unless_tiny(Mode mode, Host value, Host doubled) {
+  if (!mode.flush_outputs) return value;
+  const bool tiny = narrow<T>(mode, value).magnitude() == T::least_normal &&
+                    narrow<T>(mode, doubled).magnitude() < 2 * T::least_normal;
+  return tiny ? value * 0 : value;
+}
+
 }  // namespace lanewise::semantics

@@ -64,7 +64,7 @@ void write_float(Context& c, const Value& value) { c.ir.assign(c.out(), value); 
 
 Value converted(Context& c, Type to, Type from, const Value& value) {
   ir::Mode mode = c.mode();
-  mode.flush_inputs &= from == Type::f32;
+  mode.flush_inputs &= from == Type::f32 && to != Type::f16;
   mode.flush_outputs &= to == Type::f32;
   if (from == Type::f64) mode.nan = ir::NanRule::propagate;
   return c.ir.convert(to, from, value, mode);
@@ -83,6 +83,23 @@ void widen_bf16(Context& c) {
   const Value wide = c.ir.compute(op::shl, Type::u32, {c.in(1), 16});
   write_float(c,
               mode.flush_outputs ? c.ir.compute(op::canonicalize, Type::f32, {wide}, mode) : wide);
+}
+
+/// The hardware has no such rounding, so ptxas adds to the bits and cuts them. A NaN is only cut.
+void to_tf32_away(Context& c) {
+  constexpr u32 last_place = 0x2000;
+  const auto is_finite = [&](const Value& value) {
+    const Value magnitude = c.ir.compute(op::bit_and, Type::u32, {value, 0x7fff'ffff});
+    return c.ir.compare(ir::Relation::less, Type::u32, magnitude, 0x7f80'0000);
+  };
+  const auto plus = [&](const Value& value, u32 if_finite, u32 otherwise) {
+    const Value step =
+        c.ir.compute(op::select, Type::u32, {is_finite(value), if_finite, otherwise});
+    return c.ir.compute(op::add, Type::u32, {value, step});
+  };
+  Value value = plus(c.in(1), last_place / 2, 0);
+  if (c.has("satfinite")) value = plus(value, 0, -last_place);
+  c.ir.emit(op::bit_and, Type::u32, {c.out()}, {value, -last_place});
 }
 
 /// The first source goes to the upper half. A packed source keeps its order.
@@ -131,7 +148,7 @@ constexpr Form forms[] = {
     {"cvt $round {sat} f16 f64", "T+ U+", {}, to_float},
     {"cvt rn|rz {relu} {satfinite@80:81} f16|bf16 f32", "T U", {80, 70}, to_float},
     {"cvt $round {ftz} bf16 f32", "T U", {90, 78}, to_float},
-    {"cvt rna {satfinite@80:81} tf32 f32", "T U", {80, 70}, to_float},
+    {"cvt rna {satfinite@80:81} tf32 f32", "T U", {80, 70}, to_tf32_away},
     {"cvt rn|rz {relu} {satfinite@100:86} tf32 f32", "T U", {90, 78}, to_float},
     {"cvt rn|rz {relu} {satfinite@80:81} f16x2|bf16x2 f32", "T U U", {80, 70}, to_pair},
     {"cvt rn satfinite {relu} e4m3x2|e5m2x2 f32", "T U U", {89, 78}, to_pair},

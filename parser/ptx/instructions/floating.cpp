@@ -44,11 +44,48 @@ void extreme(Context& c) {
             c.mode());
 }
 
+Value number(Type type, double value) {
+  return type == Type::f64 ? std::bit_cast<u64>(value)
+                           : std::bit_cast<u32>(static_cast<float>(value));
+}
+
 void reciprocal(Context& c) {
   const Type type = c.type().type;
-  c.ir.emit(op::fdiv, type, {c.out()},
-            {type == Type::f64 ? std::bit_cast<u64>(1.0) : std::bit_cast<u32>(1.0F), c.in(1)},
-            c.mode());
+  ir::Mode mode = c.mode();
+  if (type == Type::f64) mode.flush_inputs = mode.flush_outputs = false;  // .ftz has no effect.
+  c.ir.emit(op::fdiv, type, {c.out()}, {number(type, 1), c.in(1)}, mode);
+}
+
+/// The hardware multiplies by a reciprocal that knows no subnormals. Both inputs are first scaled
+/// to keep a subnormal divisor from it, and under .full a subnormal reciprocal too.
+void divide_approximately(Context& c) {
+  constexpr Type f32 = Type::f32;
+  const ir::Mode mode = c.mode();
+  Value a = c.in(1), b = c.in(2);
+  const Value size = bitwise(c, op::bit_and, b, ~sign_bits(f32));
+  const auto scale_if = [&](ir::Relation relation, double limit, double factor) {
+    const Operand beyond = c.ir.compare(relation, f32, size, number(f32, limit));
+    const Value by =
+        c.ir.compute(op::select, Type::u32, {beyond, number(f32, factor), number(f32, 1)});
+    a = c.ir.compute(op::fmul, f32, {a, by}, mode);
+    b = c.ir.compute(op::fmul, f32, {b, by}, mode);
+  };
+  if (c.which("approx|full") == 1) scale_if(ir::Relation::greater, 0x1p126, 0.25);
+  if (!mode.flush_inputs) scale_if(ir::Relation::less, 0x1p-126, 0x1p24);
+  const Value inverse = c.ir.compute(op::fdiv, f32, {number(f32, 1), b},
+                                     {.flush_inputs = true, .flush_outputs = true});
+  c.ir.emit(op::fmul, f32, {c.out()}, {a, inverse}, mode);
+}
+
+/// The .approx.ftz.f64 forms read and write only the upper word.
+template <bool root>
+void estimate_f64(Context& c) {
+  const Value upper{ir::constant(0), c.in(1)[1]};
+  const ir::Mode mode{.flush_inputs = true, .flush_outputs = true};
+  const Value result = root
+                           ? c.ir.compute(op::rsqrt, Type::f64, {upper}, mode)
+                           : c.ir.compute(op::fdiv, Type::f64, {number(Type::f64, 1), upper}, mode);
+  c.ir.assign(c.out(), {ir::constant(0), result[1]});
 }
 
 void test_class(Context& c) {
@@ -103,14 +140,16 @@ constexpr Form forms[] = {
     {"mad $round f64", "T T T T", {}, direct<op::fma>},
     {"div $round {ftz} f32", "T T T", {20, 14}, direct<op::fdiv>},
     {"div $round f64", "T T T", {}, direct<op::fdiv>},
-    {"div ~approx|full {ftz} f32", "T T T", {}, direct<op::fdiv>},
+    {"div approx|full {ftz} f32", "T T T", {}, divide_approximately},
     {"rcp $round {ftz} f32|f64", "T T", {}, reciprocal},
     {"rcp approx {ftz} f32", "T T", {}, reciprocal},
-    {"rcp approx ftz f64", "T T", {20, 21}, reciprocal},
+    {"rcp approx ftz f64", "T T", {20, 21}, estimate_f64<false>},
     {"sqrt $round {ftz} f32", "T T", {20, 20}, direct<op::sqrt>},
     {"sqrt $round f64", "T T", {}, direct<op::sqrt>},
     {"sqrt approx {ftz} f32", "T T", {}, direct<op::sqrt>},
-    {"rsqrt approx {ftz} f32|f64", "T T", {}, direct<op::rsqrt>},
+    {"rsqrt approx {ftz} f32", "T T", {}, direct<op::rsqrt>},
+    {"rsqrt approx f64", "T T", {}, direct<op::rsqrt>},
+    {"rsqrt approx ftz f64", "T T", {20, 40}, estimate_f64<true>},
     {"sin approx {ftz} f32", "T T", {}, direct<op::sin>},
     {"cos approx {ftz} f32", "T T", {}, direct<op::cos>},
     {"lg2 approx {ftz} f32", "T T", {}, direct<op::log2>},
