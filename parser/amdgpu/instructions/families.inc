@@ -1,0 +1,1 @@
+// Each file of this folder defines NAME_rows(), which returns a std::vector<Row>.

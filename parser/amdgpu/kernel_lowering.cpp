@@ -1,0 +1,1 @@
+#include "parser/amdgpu/kernel_lowering.h"
