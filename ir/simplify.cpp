@@ -1,12 +1,14 @@
 #include "ir/simplify.h"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 #include <utility>
 
 #include "ir/liveness.h"
 #include "ir/ops/bits.inc"
 #include "ir/ops/control.inc"
+#include "ir/ops/integer.inc"
 #include "ir/ops/wave.inc"
 #include "ir/variants.h"
 
@@ -73,8 +75,13 @@ void forward_results(Kernel& kernel) {
   erase_cleared(kernel);
 }
 
-void propagate_copies(Kernel& kernel) {
-  const std::vector<bool> single = single_assignments(kernel);
+/// Lets a register be read wherever `other` is.
+void outlive(Kernel& kernel, Operand longer, Operand other) {
+  if (kernel.registers[other.value].life == Life::variable)
+    kernel.registers[longer.value].life = Life::variable;
+}
+
+void propagate_copies(Kernel& kernel, const std::vector<bool>& single) {
   std::vector<std::optional<Operand>> copied_from(kernel.registers.size());
   const auto replace = [&](Operand& read) {
     while (read.is_register()) {
@@ -89,11 +96,43 @@ void propagate_copies(Kernel& kernel) {
     const Operand from = instruction.inputs[0], to = instruction.results[0];
     if (from == to || !single[to.value] || (from.is_register() && !single[from.value])) continue;
     copied_from[to.value] = from;
-    if (from.is_register() && kernel.registers[to.value].life == Life::variable) {
-      kernel.registers[from.value].life = Life::variable;
-    }
+    if (from.is_register()) outlive(kernel, from, to);
   }
   for (Instruction& instruction : kernel.code) for_each_read(instruction, replace);
+}
+
+/// Compilers spell an array access as a wide product with a power of two, and then a 64-bit sum.
+/// Each op waits for the one before it, so making them one saves more than a dispatch.
+void fuse_indexing(Kernel& kernel, const std::vector<bool>& single) {
+  std::vector<const Instruction*> scaled(kernel.registers.size());  // By the low word it writes.
+  const auto fuse = [&](Instruction& sum, unsigned product, unsigned base) {
+    const Operand low = sum.inputs[product];
+    const Instruction* source = low.is_register() ? scaled[low.value] : nullptr;
+    if (source == nullptr || source->results[1] != sum.inputs[product + 1]) return false;
+    sum.op = &op::add_index;
+    sum.type = source->type;
+    sum.inputs = {source->inputs[0], source->inputs[1], sum.inputs[base], sum.inputs[base + 1]};
+    outlive(kernel, sum.inputs[0], low);
+    return true;
+  };
+  for (Instruction& instruction : kernel.code) {
+    std::vector<Operand>& in = instruction.inputs;
+    if (instruction.is(op::add) && instruction.type == Type::u64 && !fuse(instruction, 0, 2))
+      fuse(instruction, 2, 0);
+    if (!instruction.is(op::mad_wide) || bits(instruction.type) != 32 || !in[1].is_constant() ||
+        !std::has_single_bit(in[1].value) || in[1].value >> 31 != 0) {
+      continue;
+    }
+    instruction.op = &op::add_index;
+    in[1].value = std::countr_zero(in[1].value);
+    const auto stable = [&](Operand operand) {
+      return operand.is_register() && single[operand.value];
+    };
+    if (in[2] == constant(0) && in[3] == constant(0) && stable(in[0]) &&
+        std::ranges::all_of(instruction.results, stable)) {
+      scaled[instruction.results[0].value] = &instruction;
+    }
+  }
 }
 
 void remove_unused_results(Kernel& kernel) {
@@ -147,7 +186,9 @@ std::vector<bool> single_assignments(const Kernel& kernel) {
 void simplify(Kernel& kernel) {
   remove_idle_control(kernel);
   forward_results(kernel);
-  propagate_copies(kernel);
+  const std::vector<bool> single = single_assignments(kernel);
+  propagate_copies(kernel, single);
+  fuse_indexing(kernel, single);
   remove_unused_results(kernel);
   zero_unset_variables(kernel);
 }

@@ -61,34 +61,42 @@ void Wave::park(const Step* at, u64 which, State state) {
       return;
     }
   }
-  strands_.push_back({at, which, state});
+  Strand& strand = strands_.emplace_back();
+  strand.at = at;
+  strand.lanes = which;
+  strand.state = state;
 }
 
-std::optional<Strand> Wave::take_lowest() {
+std::pair<const Step*, u64> Wave::take_lowest() {
   const Step* lowest = launch.program.step_at(launch.program.steps.size() * sizeof(u64));
   const Step* const none = next_parked = lowest;
+  if (strands_.size() == 1 && strands_[0].state == State::ready) [[likely]] {
+    const std::pair only(strands_[0].at, strands_[0].lanes);
+    strands_.clear();
+    return only;
+  }
   for (const Strand& strand : strands_) {
     if (strand.state != State::ready || strand.at == lowest) continue;
     next_parked = std::min(next_parked, std::max(strand.at, lowest));
     lowest = std::min(lowest, strand.at);
   }
-  if (lowest == none) return std::nullopt;
-  Strand taken{lowest, 0};
+  if (lowest == none) return {};
+  u64 taken = 0;
   for (std::size_t i = strands_.size(); i-- > 0;) {
     if (strands_[i].state != State::ready || strands_[i].at != lowest) continue;
-    taken.lanes |= strands_[i].lanes;
+    taken |= strands_[i].lanes;
     if (i + 1 < strands_.size()) strands_[i] = strands_.back();
     strands_.pop_back();
   }
-  return taken;
+  return {lowest, taken};
 }
 
 u64 Wave::take_turn() {
   steps_left = turn_steps;
   while (steps_left > 0 && !barrier && !stalled_) {
-    if (const std::optional<Strand> strand = take_lowest()) {
+    if (const auto [at, which] = take_lowest(); at != nullptr) {
       polls_left = turn_polls;
-      strand->at->handler(strand->at, registers.data(), strand->lanes, *this);
+      at->handler(at, registers.data(), which, *this);
       continue;
     }
     stalled_ = true;

@@ -100,7 +100,8 @@ class Wave {
   u64 clock = 0;
 
  private:
-  std::optional<Strand> take_lowest();
+  /// Removes the ready strands at the lowest step. Returns that step, or null, and their lanes.
+  std::pair<const Step*, u64> take_lowest();
   void release_gathered();
   void exchange(const std::vector<Strand*>& group);
 

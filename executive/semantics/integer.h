@@ -54,6 +54,12 @@ Unsigned<Wide<T>> mad_wide(T a, T b, Unsigned<Wide<T>> c) {
   return add(static_cast<Unsigned<Wide<T>>>(static_cast<Wide<T>>(a) * b), c);
 }
 
+template <class T>
+u64 add_index(T index, u32 shift, u64 base) {
+  const auto high = static_cast<u32>(index >> 1 >> (31 - shift));
+  return add(base, static_cast<u32>(index) << shift | u64{high} << 32);
+}
+
 /// The nearest value that T can hold.
 template <class T>
 T saturate(s64 value) {

@@ -7,6 +7,8 @@ LANEWISE_OP(mul, "T", "TT", "u32 u64 u16x2", hot)
 LANEWISE_OP(mad, "T", "TTT", "u32 u64 u16x2", hot)
 LANEWISE_OP(mul_high, "T", "TT", "u16 s16 u32 s32 u64 s64", pure)
 LANEWISE_OP(mad_wide, "W", "TTW", "u16 s16 u32 s32", hot)
+// A 64-bit base plus an index, which is extended and then shifted left by 0 to 31 places.
+LANEWISE_OP(add_index, "d", "Twd", "u32 s32", hot)
 LANEWISE_OP(add_saturated, "T", "TT", "u16 s16 u32 s32 u16x2 s16x2", pure)
 LANEWISE_OP(sub_saturated, "T", "TT", "u16 s16 u32 s32 u16x2 s16x2", pure)
 LANEWISE_OP(add_carry, "Tm", "TTm", "u32 u64", hot)
