@@ -30,3 +30,6 @@ endfunction()
 
 lanewise_tests(async)
 lanewise_tests(parser/ptx)
+lanewise_tests(executive/numerics ONCE)
+lanewise_tests(tools/lanewise ONCE)
+add_dependencies(test_tools_lanewise lanewise)

@@ -1,0 +1,42 @@
+// The subcommands, and what the command line tells each of them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compare.h"
+
+namespace lanewise::command {
+
+enum class Exit : u8 {
+  success,
+  mismatch,      ///< An output is not what --expect says.
+  bad_usage,     ///< An option, an argument, a setting or an input file.
+  bad_module,    ///< The module is invalid, unsupported or for another device.
+  kernel_fault,  ///< The kernel did not finish.
+  cannot_write,
+  internal_error,
+};
+
+struct RunOptions {
+  std::string file, kernel, device;
+  std::string grid = "1", block;
+  u32 shared_bytes = 0;
+  u64 seed = 0;
+  std::vector<std::string> arguments, variables, prints, saves, expectations;
+  bool hexadecimal = false;
+  Tolerance tolerance;
+};
+
+struct InspectOptions {
+  std::string file, kernel;
+  bool ir = false;
+};
+
+Exit run(const RunOptions& options);
+Exit inspect(const InspectOptions& options);
+
+/// Throws std::system_error if anything printed so far was lost.
+void flush_output();
+
+}  // namespace lanewise::command

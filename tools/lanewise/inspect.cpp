@@ -1,0 +1,37 @@
+// `lanewise inspect`.
+#include "commands.h"
+#include "kernels.h"
+
+namespace lanewise::command {
+namespace {
+
+void print_kernel(const KernelInfo& kernel) {
+  fmt::print("\nkernel {}{}\n", describe_name(kernel), list_parameters(kernel));
+  if (const std::optional<Dim3> block = kernel.required_block) {
+    fmt::print("  block: exactly {}x{}x{}\n", block->x, block->y, block->z);
+  } else {
+    fmt::print("  block: up to {}\n", counted(kernel.max_threads, "thread"));
+  }
+  fmt::print("  memory: {} shared a block, {} local a thread\n",
+             counted(kernel.shared_bytes, "byte"), counted(kernel.local_bytes, "byte"));
+  if (kernel.unsupported.empty()) return;
+  fmt::print("  cannot run: {}\n", counted(kernel.unsupported.size(), "unsupported instruction"));
+  for (const std::string& diagnostic : kernel.unsupported) fmt::print("{}\n", diagnostic);
+}
+
+}  // namespace
+
+Exit inspect(const InspectOptions& options) {
+  const Image image = Image::from_file(options.file);
+  std::span kernels(image.kernels());
+  if (!options.kernel.empty()) kernels = {&choose_kernel(image, options.kernel), 1};
+  fmt::print("{}: {} for {}\n", options.file, counted(image.kernels().size(), "kernel"),
+             image.target());
+  for (const KernelInfo& kernel : kernels) {
+    print_kernel(kernel);
+    if (options.ir && kernel.unsupported.empty()) fmt::print("\n{}", image.print_ir(kernel.name));
+  }
+  return Exit::success;
+}
+
+}  // namespace lanewise::command
