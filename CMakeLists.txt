@@ -41,6 +41,8 @@ add_subdirectory(executive)
 add_subdirectory(parser)
 add_subdirectory(src)
 add_subdirectory(tools)
+add_custom_target(product DEPENDS lanewise cuda amdhip64)
+
 if(LANEWISE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -19,9 +19,11 @@ function(lanewise_add_vectorised target)
     add_library(${objects} OBJECT ${ARGN})
     target_include_directories(${objects} PRIVATE $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
     target_compile_definitions(${objects} PRIVATE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_COMPILE_DEFINITIONS>)
-    # A loop over lanes vectorises only once its lane function is inlined, however long that is.
-    target_compile_options(${objects} PRIVATE ${lanewise_${level}_flags}
-                           "SHELL:-mllvm -inline-threshold=2000" -Wno-psabi -Wno-pass-failed
+    if(NOT LANEWISE_SANITIZE)
+      # A loop over lanes vectorises only once its lane function is inlined, however long that is.
+      target_compile_options(${objects} PRIVATE "SHELL:-mllvm -inline-threshold=2000")
+    endif()
+    target_compile_options(${objects} PRIVATE ${lanewise_${level}_flags} -Wno-psabi -Wno-pass-failed
                            -Wno-c++23-lambda-attributes)
     set_property(SOURCE interpreter/vectorised/entry.cpp PROPERTY COMPILE_DEFINITIONS
                  LANEWISE_ENTRY=$<TARGET_PROPERTY:LANEWISE_ENTRY>)

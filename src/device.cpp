@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "executive/interpreter/registry.h"
 #include "src/state.h"
 
 namespace lanewise {
@@ -12,7 +13,7 @@ using detail::DeviceState;
 
 numerics::VectorLevel vector_level(std::string_view name) {
   const auto& names = numerics::vector_level_names;
-  if (name.empty()) return numerics::best_vector_level();
+  if (name.empty()) return executive::Registry::best_level();
   const auto* found = std::ranges::find(names, name);
   if (found == names.end())
     fail(ErrorKind::invalid_value,

@@ -1,5 +1,6 @@
 #include "executive/interpreter/registry.h"
 
+#include <algorithm>
 #include <array>
 
 #include "executive/interpreter/handlers/handlers.h"
@@ -41,6 +42,16 @@ const Registry& Registry::at(numerics::VectorLevel level) {
   using enum numerics::VectorLevel;
   static constexpr std::array instances{instance<portable>, instance<avx2>, instance<avx512>};
   return instances.at(static_cast<u8>(level))();
+}
+
+numerics::VectorLevel Registry::best_level() {
+  numerics::VectorLevel best{};
+#define LANEWISE_LEVEL(name) numerics::VectorLevel::name,
+  for (const numerics::VectorLevel level : {LANEWISE_BUILT_LEVELS}) {
+    if (level <= numerics::best_vector_level()) best = std::max(best, level);
+  }
+#undef LANEWISE_LEVEL
+  return best;
 }
 
 void Registry::add(const ir::Op& op, ir::Type type, Selector selector) {

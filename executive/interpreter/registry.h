@@ -16,6 +16,9 @@ class Registry {
   /// Every handler, with the vectorised ones built for this level.
   static const Registry& at(numerics::VectorLevel level);
 
+  /// The highest level that is built and that this processor runs.
+  static numerics::VectorLevel best_level();
+
   void add(const ir::Op& op, ir::Type type, Selector selector);
   /// For all of the op's types.
   void add(const ir::Op& op, Selector selector);
