@@ -49,6 +49,7 @@ void Wave::start() {
   if (program.kernel.local_bytes != 0) std::memset(local.data(), 0, local_size(program.kernel));
   alive = low_bits(std::min<u64>(lanes, launch.block.volume() - u64{index} * lanes));
   clock = 0;
+  product_groups = 0;
   stalled_ = false;
   strands_.clear();
   park(program.step_at(program.body), alive);

@@ -98,6 +98,7 @@ class Wave {
   std::optional<u32> barrier;  ///< The block's barrier at which the wave waits.
   Votes votes;                 ///< Of the last barrier it waited at.
   u64 clock = 0;
+  u64 product_groups = 0;  ///< How many groups of warpgroup products it has committed.
 
  private:
   /// Removes the ready strands at the lowest step. Returns that step, or null, and their lanes.

@@ -13,3 +13,4 @@
 #include "ir/ops/memory.inc"
 #include "ir/ops/state.inc"
 #include "ir/ops/wave.inc"
+#include "ir/ops/warp_matrix.inc"

@@ -22,6 +22,8 @@ static void add_vectorised_handlers(Registry& registry) {
   LANEWISE_FAMILY(memory)
   LANEWISE_FAMILY(shuffle)
   LANEWISE_FAMILY(state)
+  LANEWISE_FAMILY(warp_matrix_move)
+  LANEWISE_FAMILY(warp_product)
 }
 
 extern "C" void LANEWISE_ENTRY(Registry& registry) { add_vectorised_handlers(registry); }

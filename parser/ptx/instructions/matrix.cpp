@@ -1,0 +1,162 @@
+// `mma`, dense and sparse, and the instructions that move its fragments.
+#include "parser/ptx/instructions/matrix.h"
+
+#include <charconv>
+
+#include "ir/ops/warp_matrix.inc"
+#include "ir/ops/wave.inc"
+
+namespace lanewise::parser::ptx {
+namespace {
+
+const DataType& register_type(Type element) {
+  if (element == Type::f16) return data_type("f16x2");
+  const bool whole = element == Type::f32 || element == Type::f64 || element == Type::s32;
+  return data_type(whole ? name(element) : "b32");
+}
+
+Fragment joined(std::initializer_list<std::span<const Operand>> parts) {
+  Fragment all;
+  for (const auto part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+void multiply(Context& c) {
+  const Shape shape = read_shape(c);
+  const Type type = c.type(0).type;
+  if (c.type(3).type != type) c.invalid("C and D must have the same type");
+  ir::WarpProduct product;
+  product.a.type = c.type(1).type;
+  product.b.type = c.type(2).type;
+  product.rows = shape.m;
+  product.depth = shape.k;
+  read_integer_modifiers(c, product);
+  const Operand metadata =
+      c.which("sp|sp::ordered_metadata") ? read_sparsity(c, 4, product) : ir::constant(0);
+  emit_product(c, product, type,
+               {written_fragment(c, 0, type, product.c_operands(type)),
+                read_fragment(c, 1, product.a.type, product.a_operands()),
+                read_fragment(c, 2, product.b.type, product.b_operands()),
+                read_fragment(c, 3, type, product.c_operands(type)), metadata});
+}
+
+template <unsigned layouts>
+void multiply_quads(Context& c) {
+  const Type d = c.type(0).type, from = c.type(3).type;
+  if (d == Type::f16 && from == Type::f32) c.invalid("D must be .f32 when C is");
+  Fragment results = written_fragment(c, 0, d, bits(d) / 4);
+  Fragment inputs = joined({read_fragment(c, 1, Type::f16, 2), read_fragment(c, 2, Type::f16, 2),
+                            read_fragment(c, 3, from, bits(from) / 4)});
+  ir::Instruction& product = c.ir.emit(op::mma_quads, d, {}, {}).with(layouts);
+  product.results = std::move(results);
+  product.inputs = std::move(inputs);
+}
+
+unsigned matrix_count(Context& c) { return 1U << c.which("x1|x2|x4").value_or(0); }
+
+ir::Instruction& access_rows(Context& c, const ir::Op& op, unsigned index) {
+  return c.ir.access(op, Type::none, c.address(index, c.space()), 16).with(c.has("trans"));
+}
+
+void load_matrices(Context& c) {
+  Fragment results = c.written_words(0, data_type("b32"), matrix_count(c));
+  access_rows(c, op::load_matrix, 1).results = std::move(results);
+}
+
+void store_matrices(Context& c) {
+  const Fragment data = c.read_words(1, data_type("b32"), matrix_count(c));
+  Fragment& inputs = access_rows(c, op::store_matrix, 0).inputs;
+  inputs.insert(inputs.end(), data.begin(), data.end());
+}
+
+void transpose(Context& c) { c.ir.emit(op::transpose_matrix, {c.out()}, {c.in(1)}); }
+
+#define DENSE(rest) "mma sync aligned row col " rest, "* * * *"
+#define SPARSE(rest) "mma sp|sp::ordered_metadata@80:85 sync aligned row col " rest, "* * * * b32 *"
+#define QUADS(layouts) "mma sync aligned m8n8k4 " layouts " f16|f32 f16 f16 f16|f32", "* * * *"
+
+constexpr Form forms[] = {
+    {QUADS("row row"), {70, 64}, multiply_quads<0>},
+    {QUADS("row col"), {70, 64}, multiply_quads<1>},
+    {QUADS("col row"), {70, 64}, multiply_quads<2>},
+    {QUADS("col col"), {70, 64}, multiply_quads<3>},
+    {DENSE("m16n8k8|m16n8k16@80:70 f16|f32 f16 f16 f16|f32"), {75, 65}, multiply},
+    {DENSE("m16n8k8|m16n8k16 f32 bf16 bf16 f32"), {80, 70}, multiply},
+    {DENSE("m16n8k4|m16n8k8 f32 tf32 tf32 f32"), {80, 70}, multiply},
+    {DENSE("m16n8k16@89:87|m16n8k32 f16@89:87|f32 e4m3|e5m2 e4m3|e5m2 f16|f32"),
+     {89, 84},
+     multiply},
+    {DENSE("m8n8k4|m16n8k4@90:78|m16n8k8@90:78|m16n8k16@90:78 {$round} f64 f64 f64 f64"),
+     {80, 70},
+     multiply},
+    {DENSE("m8n8k16|m16n8k16@80:70|m16n8k32@80:70 {satfinite} s32 u8|s8 u8|s8 s32"),
+     {75, 65},
+     multiply},
+    {DENSE("m8n8k32|m16n8k32@80:70|m16n8k64@80:70 {satfinite} s32 u4|s4 u4|s4 s32"),
+     {75, 65},
+     multiply},
+    {DENSE("m8n8k128|m16n8k128@80:70|m16n8k256@80:70 s32 b1 b1 s32 xor|and@80:71 popc"),
+     {75, 70},
+     multiply},
+    {SPARSE("m16n8k16|m16n8k32 f16|f32 f16 f16 f16|f32"), {80, 71}, multiply},
+    {SPARSE("m16n8k16|m16n8k32 f32 bf16 bf16 f32"), {80, 71}, multiply},
+    {SPARSE("m16n8k8|m16n8k16 f32 tf32 tf32 f32"), {80, 71}, multiply},
+    {SPARSE("m16n8k64 f32 e4m3|e5m2 e4m3|e5m2 f32"), {89, 84}, multiply},
+    {SPARSE("m16n8k32|m16n8k64 {satfinite} s32 u8|s8 u8|s8 s32"), {80, 71}, multiply},
+    {SPARSE("m16n8k64|m16n8k128 {satfinite} s32 u4|s4 u4|s4 s32"), {80, 71}, multiply},
+    {"mma kind::f8f6f4|kind::mxf8f6f4|kind::mxf4|kind::mxf4nvf4"},
+    {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {$shared} b16", "* *", {75, 65}, load_matrices},
+    {"ldmatrix m16n16|m8n16"},
+    {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {$shared} b16", "* *", {90, 78}, store_matrices},
+    {"stmatrix m16n8"},
+    {"movmatrix sync aligned m8n8 trans b16", "b32 b32", {75, 78}, transpose},
+};
+
+}  // namespace
+
+std::span<const Form> matrix_forms() { return forms; }
+
+Shape read_shape(Context& c) {
+  const std::string_view word = c.numbered("m");
+  Shape shape;
+  const char* at = word.data();
+  for (unsigned* size : {&shape.m, &shape.n, &shape.k})
+    at = std::from_chars(at + 1, word.data() + word.size(), *size).ptr;
+  return shape;
+}
+
+Fragment read_fragment(Context& c, unsigned index, Type type, unsigned words) {
+  return c.read_words(index, register_type(type), words / ir::words(type));
+}
+
+Fragment written_fragment(Context& c, unsigned index, Type type, unsigned words) {
+  return c.written_words(index, register_type(type), words / ir::words(type));
+}
+
+void read_integer_modifiers(Context& c, ir::WarpProduct& product) {
+  product.saturates = c.has("satfinite");
+  product.counts_differences = c.which("and|xor") == 1;
+}
+
+Operand read_sparsity(Context& c, unsigned index, ir::WarpProduct& product) {
+  product.sparse = true;
+  const u64 selector = c.immediate(index + 1), choices = 4 / product.metadata_holders();
+  if (selector >= choices)
+    c.invalid(c.operand(index + 1), "the sparsity selector must be below {}", choices);
+  product.selector = selector;
+  return c.read(c.operand(index), data_type("b32"))[0];
+}
+
+void emit_product(Context& c, const ir::WarpProduct& product, Type type,
+                  const ProductOperands& operands) {
+  const ir::Mode mode = type == Type::f64 ? c.mode() : ir::Mode{};
+  // The host's rounding is set just before the op, so lanes must not be left to wait in it.
+  if (mode.rounding != ir::Rounding::nearest_even) c.ir.emit(op::gather_lanes, {}, {~u32{0}});
+  ir::Instruction& instruction = c.ir.emit(op::mma, type, {}, {}, mode);
+  instruction.results = joined({operands.d});
+  instruction.inputs = joined(
+      {std::array{operands.accumulates, operands.metadata}, operands.a, operands.b, operands.c});
+  instruction.detail = std::make_shared<ir::WarpProduct>(product);
+}
+
+}  // namespace lanewise::parser::ptx
