@@ -25,4 +25,18 @@ Both<u64, bool> mad_wide_carry(T a, T b, u64 c) {
   return {sum, (sum < c) != extensions_differ};
 }
 
+/// Each byte of the selector picks one of eight bytes. From 8 to 11 it spreads the sign of one of
+/// the four halves; 12 gives 0x00, and any more gives 0xff.
+template <class T>
+T pick_bytes(T low, T high, u32 selector) {
+  const auto pick = [=](unsigned place) {
+    const u32 code = selector >> 8 * place & 0xff, index = code < 8 ? code : 2 * code + 1;
+    const u32 byte = ((index & 4) != 0 ? high : low) >> 8 * (index & 3) & 0xff;
+    const bool ones = code < 12 ? byte > 0x7f : code > 12;
+    const u32 fill = ones ? 0xff : 0;
+    return (code < 8 ? byte : fill) << 8 * place;
+  };
+  return pick(0) | pick(1) | pick(2) | pick(3);
+}
+
 }  // namespace lanewise::semantics

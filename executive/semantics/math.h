@@ -29,6 +29,16 @@ T max_num(Mode mode, T a, T b) {
   return extreme_number<true>(mode, a, b);
 }
 
+/// The greater of the two that are not the greatest. With any NaN, it is the least by `min_num`.
+template <class T>
+T median(Mode mode, T a, T b, T c) {
+  const auto x = input(mode, a), y = input(mode, b), z = input(mode, c);
+  const bool drop_a = x >= y && x >= z, drop_c = !drop_a && y < z;
+  const T middle = max_num(mode, T{drop_a ? b.bits : a.bits}, T{drop_c ? b.bits : c.bits});
+  const T least = min_num(mode, min_num(mode, a, b), c);
+  return {a.is_nan() || b.is_nan() || c.is_nan() ? least.bits : middle.bits};
+}
+
 template <Floating T>
 auto normalized(T a, bool flush = false) {
   return numerics::unpack(a.bits, T::format, flush).normalized();
