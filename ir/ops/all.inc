@@ -11,6 +11,7 @@
 #include "ir/ops/lanes.inc"
 #include "ir/ops/math.inc"
 #include "ir/ops/memory.inc"
+#include "ir/ops/mfma.inc"
 #include "ir/ops/state.inc"
 #include "ir/ops/wave.inc"
 #include "ir/ops/warp_matrix.inc"

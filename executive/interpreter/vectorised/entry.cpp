@@ -20,6 +20,7 @@ static void add_vectorised_handlers(Registry& registry) {
   LANEWISE_FAMILY(lanes)
   LANEWISE_FAMILY(math)
   LANEWISE_FAMILY(memory)
+  LANEWISE_FAMILY(mfma)
   LANEWISE_FAMILY(shuffle)
   LANEWISE_FAMILY(state)
   LANEWISE_FAMILY(warp_matrix_move)
