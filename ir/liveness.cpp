@@ -21,12 +21,9 @@ void cover(LiveRange& range, u32 position) {
   range.last = std::max(range.last, position);
 }
 
-}  // namespace
-
-std::vector<LiveRange> live_ranges(std::span<const Instruction> code,
-                                   std::span<const Register> registers) {
-  const std::vector<BasicBlock> blocks = basic_blocks(code);
-  std::vector<LiveRange> ranges(registers.size());
+/// Covers each place where a register is named, and returns the events of the variables.
+std::vector<Event> scan(std::span<const Instruction> code, std::span<const Register> registers,
+                        const std::vector<BasicBlock>& blocks, std::vector<LiveRange>& ranges) {
   std::vector<Event> events;
   std::vector<u32> written_in(registers.size(), nothing), read_in(registers.size(), nothing);
   for (u32 block = 0; block < blocks.size(); ++block) {
@@ -47,6 +44,16 @@ std::vector<LiveRange> live_ranges(std::span<const Instruction> code,
       }
     }
   }
+  return events;
+}
+
+}  // namespace
+
+std::vector<LiveRange> live_ranges(std::span<const Instruction> code,
+                                   std::span<const Register> registers) {
+  const std::vector<BasicBlock> blocks = basic_blocks(code);
+  std::vector<LiveRange> ranges(registers.size());
+  std::vector<Event> events = scan(code, registers, blocks, ranges);
 
   // Walk back from each variable's reads to its writes. The marks hold the variable's number, so
   // they need no clearing, and the cost is the size of the answer.

@@ -7,7 +7,7 @@ namespace lanewise::ir {
 namespace op {
 using namespace trait;
 #undef LANEWISE_OP
-#define LANEWISE_OP(name, ...) const Op name{#name, __VA_ARGS__};
+#define LANEWISE_OP(name, ...) constinit const Op name{#name, __VA_ARGS__};
 #include "ir/ops/all.inc"  // NOLINT(readability-duplicate-include)
 }  // namespace op
 

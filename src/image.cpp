@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "executive/interpreter/float_state.h"
 #include "ir/printer.h"
 #include "ir/simplify.h"
 #include "parser/load.h"
@@ -34,6 +35,7 @@ std::size_t Image::State::index_of(std::string_view kernel) const {
 }
 
 Image::Image(std::string_view content, const std::string& name) {
+  const executive::DefaultFloatState float_state;  // Literals are rounded on the host.
   State state{name, parser::load(content, name)};
   for (const ir::Kernel& kernel : state.module.kernels) state.kernels.push_back(describe(kernel));
   state_ = std::make_shared<const State>(std::move(state));

@@ -4,32 +4,17 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cfenv>
 #include <exception>
 #include <mutex>
 
 #include "executive/interpreter/cluster.h"
+#include "executive/interpreter/float_state.h"
 
 namespace lanewise::executive {
 namespace {
 
 /// Below this many bytes of steps, waking another thread takes longer than the work.
 constexpr u64 least_parallel_work = 1 << 20;
-
-/// Kernels run with the host's default floating-point state, whatever the caller had set.
-class DefaultFloatState {
- public:
-  DefaultFloatState() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultFloatState(const DefaultFloatState&) = delete;
-  DefaultFloatState& operator=(const DefaultFloatState&) = delete;
-  ~DefaultFloatState() { std::fesetenv(&saved_); }
-
- private:
-  std::fenv_t saved_{};
-};
 
 /// Hands out clusters in order, so that a block may wait for any block before it.
 class Grid {

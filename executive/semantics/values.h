@@ -76,7 +76,7 @@ constexpr unsigned width = 8 * sizeof(T);
 template <class T>
 constexpr T from_bits(u64 bits) {
   if constexpr (Floating<T>) {
-    return {static_cast<typename T::Word>(bits & low_bits(T::format.bits()))};
+    return {static_cast<T::Word>(bits & low_bits(T::format.bits()))};
   } else {
     return static_cast<T>(bits);
   }

@@ -8,7 +8,7 @@ namespace lanewise::executive {
   void add_##name##_handlers(Registry& registry); \
   add_##name##_handlers(registry);
 
-static void add_vectorised_handlers(Registry& registry) {
+void add_vectorised_handlers(Registry& registry) {
   LANEWISE_FAMILY(approximate)
   LANEWISE_FAMILY(async_copy)
   LANEWISE_FAMILY(bits)

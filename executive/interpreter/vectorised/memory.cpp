@@ -272,7 +272,7 @@ template <bool writes>
 constexpr Handler slow = simple < writes ? store_lanes : load_lanes > ;
 
 template <bool writes, Space space, unsigned chunks, class Element, unsigned count>
-constexpr Handler transfer =
+constexpr auto transfer =
     writes ? Transfer<space, chunks, std::make_unsigned_t<Element>, count>::store
            : Transfer<space, chunks, Element, count>::load;
 
