@@ -12,9 +12,14 @@ using ir::Space;
 
 constexpr unsigned first_data_input = 4;
 
-std::optional<Region> region_at(const Launch& launch, u64 address) {
+std::optional<Region> region_at(Wave& wave, u64 address) {
+  if (wave.last_region.holds(address, 1)) return wave.last_region;
+  const Launch& launch = wave.launch;
   const Region parameters{address_of(launch.parameters.data()), launch.parameters.size(), true};
-  return parameters.holds(address, 1) ? parameters : launch.memory.find(address);
+  const std::optional<Region> found =
+      parameters.holds(address, 1) ? parameters : launch.memory.find(address);
+  if (found) wave.last_region = *found;
+  return found;
 }
 
 /// Replaces a generic address by one in the space that it points into.
@@ -108,7 +113,7 @@ Place locate(const Frame& frame, unsigned lane, Access access) {
   const Wave& wave = frame.wave;
   const ir::Kernel& kernel = wave.launch.program.kernel;
   std::optional<Region> region;
-  if (access.space == Space::global) region = region_at(wave.launch, access.address);
+  if (access.space == Space::global) region = region_at(frame.wave, access.address);
   if (access.space == Space::shared) region = {kernel.shared_base, wave.shared.count};
   if (access.space == Space::local) region = {0, kernel.local_bytes};
   if (!region || !region->holds(access.address, access.bytes) ||
@@ -131,7 +136,7 @@ Access access_of(const Frame& frame, unsigned lane, u64 bytes, bool writes) {
 Window find_window(const Frame& frame, u32 bytes, bool writes) {
   const unsigned lane = frame.source().is_scalar() ? 0 : frame.first_lane();
   const Access access = access_of(frame, lane, bytes, writes);
-  const std::optional<Region> region = region_at(frame.wave.launch, access.address);
+  const std::optional<Region> region = region_at(frame.wave, access.address);
   if (!region || !region->holds(access.address, bytes) || (writes && region->read_only)) return {};
   // The addresses that this step reaches while its base keeps this high word.
   const u32 low = frame.words(0)[lane];

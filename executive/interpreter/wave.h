@@ -12,6 +12,7 @@
 
 #include "executive/interpreter/step.h"
 #include "executive/interpreter/storage.h"
+#include "executive/memory/global_memory.h"
 
 namespace lanewise::executive {
 
@@ -98,6 +99,7 @@ class Wave {
   std::optional<u32> barrier;  ///< The block's barrier at which the wave waits.
   Votes votes;                 ///< Of the last barrier it waited at.
   u64 clock = 0;
+  Region last_region;      ///< Of global memory. Lanes mostly follow one another into the same one.
   u64 product_groups = 0;  ///< How many groups of warpgroup products it has committed.
 
  private:

@@ -44,7 +44,8 @@ template <class Word, std::size_t bytes = sizeof(Word)>
 
 /// Works through a buffer of whole words, so that one loop serves every pair of sizes.
 template <class Word>
-[[gnu::always_inline]] inline void convert_as(const Job job) {
+[[gnu::always_inline]] inline void convert_as(const Job& job, const Rules rules) {
+  const Format from = job.from, to = job.to;
   constexpr std::size_t batch = 512;
   static constexpr std::array<std::uint32_t, batch> zeros{};
   const std::size_t from_size = storage_bytes(job.from), to_size = storage_bytes(job.to);
@@ -53,8 +54,9 @@ template <class Word>
     const std::size_t count = std::min(batch, job.count - done);
     const std::uint32_t* random = job.random != nullptr ? job.random + done : zeros.data();
     read(words.data(), job.input + done * from_size, from_size, count);
+#pragma clang loop vectorize_width(16)
     for (std::size_t i = 0; i < count; ++i) {
-      words[i] = convert(words[i], job.from, job.to, job.rules, random[i]);
+      words[i] = convert(words[i], from, to, rules, random[i]);
     }
     write(words.data(), job.output + done * to_size, to_size, count);
   }
@@ -62,9 +64,13 @@ template <class Word>
 
 [[gnu::always_inline]] inline void run(const Job& job) {
   if (job.from.bits() > 32 || job.to.bits() > 32) {
-    convert_as<std::uint64_t>(job);
+    convert_as<std::uint64_t>(job, job.rules);
+  } else if (job.rules.rounding == Rounding::nearest_even && !job.rules.flush_inputs &&
+             !job.rules.flush_outputs) {
+    // With these rules known, the loop is half as long.
+    convert_as<std::uint32_t>(job, {.overflow = job.rules.overflow, .nan = job.rules.nan});
   } else {
-    convert_as<std::uint32_t>(job);
+    convert_as<std::uint32_t>(job, job.rules);
   }
 }
 

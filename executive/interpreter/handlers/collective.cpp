@@ -1,4 +1,4 @@
-// Handlers of ir/ops/wave.inc, but for `shuffle`, which is vectorised.
+// Handlers of ir/ops/wave.inc, but for `shuffle` and `ballot`, which are vectorised.
 #include <array>
 
 #include "executive/interpreter/frame.h"
@@ -28,11 +28,6 @@ void for_each_member(const Frame& frame, Compute compute) {
 }
 
 void gather_lanes(const Frame& /*frame*/) {}
-
-void ballot(const Frame& frame) {
-  for_each_member(
-      frame, [votes = frame.mask(1)](unsigned /*lane*/, u32 members) { return members & votes; });
-}
 
 void match(const Frame& frame) {
   const bool wide = frame.source().type == ir::Type::u64;
@@ -72,7 +67,6 @@ void add_collective_handlers(Registry& registry) {
   namespace op = ir::op;
   registry.add<mask_logic>(op::mask_logic);
   registry.add<collective<gather_lanes>>(op::gather_lanes);
-  registry.add<collective<ballot>>(op::ballot);
   registry.add<collective<match>>(op::match);
   registry.add(op::reduce, [](const ir::Instruction& instruction, ir::Control) -> Handler {
     return is_signed(instruction.type) ? collective<reduce<ir::Type::s32>>

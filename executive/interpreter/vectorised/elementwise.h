@@ -119,8 +119,7 @@ struct Loop {
   }
 
   /// For either wave size, and any mode.
-  static void general(const Step* step, std::byte* registers, u64 active,
-                                       Wave& wave) {
+  static void general(const Step* step, std::byte* registers, u64 active, Wave& wave) {
     const Frame frame{step, registers, active, wave};
     const auto mode = __builtin_bit_cast(ir::Mode, u32{step->immediate});
     u64 masks[results]{};
@@ -142,13 +141,12 @@ struct Loop {
     LANEWISE_GO(step->template after<inputs + results>());
   }
 
-  /// Straight code for one wave size, and a mode that has only a NaN rule.
-  template <unsigned chunks, ir::NanRule nan>
-  static void special(const Step* step, std::byte* registers, u64 active,
-                                       Wave& wave) {
+  /// Straight code for one wave size, and one mode.
+  template <unsigned chunks, ir::Mode mode>
+  static void special(const Step* step, std::byte* registers, u64 active, Wave& wave) {
     const Frame frame{step, registers, active, wave};
     Words values[results][chunks];
-    unrolled<chunks>([&](unsigned chunk) { compute(frame, {.nan = nan}, chunk, values, chunk); });
+    unrolled<chunks>([&](unsigned chunk) { compute(frame, mode, chunk, values, chunk); });
     unrolled<results>([&](unsigned i) {
       if (!writes_mask(i)) return write_register(frame.words(inputs + i), active, values[i]);
       u64 mask = 0;
@@ -159,8 +157,7 @@ struct Loop {
     LANEWISE_GO(step->template after<inputs + results>());
   }
 
-  static void scalar(const Step* step, std::byte* registers, u64 active,
-                                      Wave& wave) {
+  static void scalar(const Step* step, std::byte* registers, u64 active, Wave& wave) {
     const Frame frame{step, registers, active, wave};
     u32 in[inputs][1], out[results][1];
     unrolled<inputs>([&](unsigned i) { in[i][0] = *frame.words(i); });
@@ -170,6 +167,28 @@ struct Loop {
   }
 };
 
+/// Straight code if the instruction has one of the modes that compilers use most; else null.
+template <class Call, ir::Type type>
+Handler select_special(const ir::Instruction& instruction, ir::Control control) {
+  using ir::Mode, ir::NanRule;
+  constexpr Mode amd{.nan = NanRule::propagate}, ptx = type == ir::Type::f64 ? amd : Mode{};
+  const bool lockstep = control == ir::Control::lockstep;
+  Mode mode = Call::has_mode ? instruction.mode : Mode{};
+  const bool makes_nan = Call::has_mode && is_float(type) && instruction.op->results != "m";
+  if (!makes_nan) mode.nan = lockstep ? amd.nan : ptx.nan;
+
+  if (lockstep) return mode == amd ? Loop<Call>::template special<4, amd> : nullptr;
+  if constexpr (type == ir::Type::f32 && Call::Results::masks == 0) {
+    constexpr Mode flushing{.flush_inputs = true, .flush_outputs = true};
+    if (mode == flushing) return Loop<Call>::template special<2, flushing>;
+  }
+  if constexpr (type == ir::Type::e4m3 || type == ir::Type::e5m2) {
+    constexpr Mode saturating{.overflow = ir::Overflow::saturate};
+    if (mode == saturating) return Loop<Call>::template special<2, saturating>;
+  }
+  return mode == ptx ? Loop<Call>::template special<2, ptx> : nullptr;
+}
+
 template <auto function, ir::Type type, unsigned traits>
 Handler select(const ir::Instruction& instruction, ir::Control control) {
   using Call = decltype(caller_of<function, is_packed(type)>(function));
@@ -177,17 +196,9 @@ Handler select(const ir::Instruction& instruction, ir::Control control) {
     if (instruction.is_scalar()) return Loop<Call>::scalar;
   }
   if (instruction.is_scalar()) return nullptr;
-  if constexpr ((traits & ir::trait::hot) != 0 && bits(type) >= 16) {
-    // The modes that each vendor's plainest instructions have.
-    constexpr auto nan_64 = ir::NanRule::propagate;
-    constexpr auto nan_32 = type == ir::Type::f64 ? nan_64 : ir::NanRule::canonical;
-    const bool lockstep = control == ir::Control::lockstep;
-    ir::Mode rest = instruction.mode;
-    if (!is_float(type) || instruction.op->results == "m") rest.nan = lockstep ? nan_64 : nan_32;
-    if (!Call::has_mode || rest == ir::Mode{.nan = lockstep ? nan_64 : nan_32}) {
-      return lockstep ? Loop<Call>::template special<4, nan_64>
-                      : Loop<Call>::template special<2, nan_32>;
-    }
+  constexpr bool common_type = bits(type) >= 16 || type == ir::Type::e4m3 || type == ir::Type::e5m2;
+  if constexpr ((traits & ir::trait::hot) != 0 && common_type && has_wide_vectors) {
+    if (const Handler special = select_special<Call, type>(instruction, control)) return special;
   }
   return Loop<Call>::general;
 }

@@ -269,7 +269,7 @@ void load_scalars(const Step* step, std::byte* registers, u64 active, Wave& wave
 }
 
 template <bool writes>
-constexpr Handler slow = simple < writes ? store_lanes : load_lanes > ;
+constexpr Handler slow = simple<(writes ? store_lanes : load_lanes)>;
 
 template <bool writes, Space space, unsigned chunks, class Element, unsigned count>
 constexpr auto transfer =

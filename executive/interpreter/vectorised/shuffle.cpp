@@ -1,4 +1,4 @@
-// The handler of `shuffle`.
+// Handlers of `shuffle` and `ballot`.
 #include "executive/interpreter/registry.h"
 #include "executive/interpreter/vectorised/simd.h"
 #include "ir/ops/wave.inc"
@@ -32,10 +32,17 @@ void shuffle(const Frame& frame) {
   frame.set_mask(5, in_range);
 }
 
+void ballot(const Frame& frame) {
+  const u32 votes = frame.mask(1) & frame.active;
+  write_register<2>(frame.words(2), frame.active,
+                    {read_chunk(frame.words(0), 0) & votes, read_chunk(frame.words(0), 1) & votes});
+}
+
 }  // namespace
 
 void add_shuffle_handlers(Registry& registry) {
   registry.add<collective<shuffle>>(ir::op::shuffle);
+  registry.add<collective<ballot>>(ir::op::ballot);
 }
 
 }  // namespace lanewise::executive

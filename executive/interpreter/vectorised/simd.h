@@ -71,6 +71,13 @@ template <class T>
 #endif
 }
 
+/// Without them a chunk takes so many instructions that unrolling a wave gains nothing.
+#ifdef __AVX2__
+constexpr bool has_wide_vectors = true;
+#else
+constexpr bool has_wide_vectors = false;
+#endif
+
 /// Whether `look_up` is one instruction.
 #ifdef __AVX512F__
 constexpr bool fast_look_up = true;
@@ -91,12 +98,14 @@ template <unsigned count, class Visit>
 }
 
 /// Writes the active lanes of one chunk of a register.
-[[gnu::always_inline]] inline void write_chunk(u32* words, unsigned chunk, u64 active, Words value) {
+[[gnu::always_inline]] inline void write_chunk(u32* words, unsigned chunk, u64 active,
+                                               Words value) {
   // The next op would stall on reading what a masked store wrote, so the compiler must not see
   // that the old value comes from the same place.
   const u32* old = words;
   asm("" : "+r"(old));
-  store_vector(words + chunk * chunk_lanes, blend(active >> chunk * chunk_lanes, value, read_chunk(old, chunk)));
+  store_vector(words + chunk * chunk_lanes,
+               blend(active >> chunk * chunk_lanes, value, read_chunk(old, chunk)));
 }
 
 /// Writes the active lanes of a whole register.
