@@ -1,8 +1,12 @@
 find_package(BISON 3.8 REQUIRED)
 find_package(FLEX 2.6 REQUIRED)
+find_library(LIBELF elf REQUIRED)
+find_path(MSGPACK_INCLUDE msgpack.hpp REQUIRED)
 
 lanewise_layer()
-target_link_libraries(lanewise_parser PUBLIC lanewise_ir)
+target_link_libraries(lanewise_parser PUBLIC lanewise_ir PRIVATE ${LIBELF})
+target_compile_definitions(lanewise_parser PRIVATE MSGPACK_NO_BOOST)
+target_include_directories(lanewise_parser SYSTEM PRIVATE ${MSGPACK_INCLUDE})
 target_include_directories(lanewise_parser SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 # Adds FOLDER/grammar.y and FOLDER/scanner.l. They make NAME_grammar.h and NAME_scanner.h.

@@ -1,10 +1,14 @@
 find_package(GTest REQUIRED)
+find_program(LANEWISE_LLVM_MC NAMES llvm-mc-22 llvm-mc REQUIRED)
+find_program(LANEWISE_LLD NAMES ld.lld-22 ld.lld REQUIRED)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(lanewise_test_support STATIC ${support})
 target_include_directories(lanewise_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(lanewise_test_support PUBLIC LANEWISE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            LANEWISE_BINARY_DIR="${PROJECT_BINARY_DIR}")
+target_compile_definitions(lanewise_test_support PRIVATE LANEWISE_LLVM_MC="${LANEWISE_LLVM_MC}"
+                           LANEWISE_LLD="${LANEWISE_LLD}" LANEWISE_CLANG="${CMAKE_CXX_COMPILER}")
 target_link_libraries(lanewise_test_support PUBLIC lanewise::lanewise GTest::gmock_main)
 
 # Makes one program of the .cpp files in FOLDER, linked with any further arguments. Unless ONCE is

@@ -1,8 +1,10 @@
 #include "parser/amdgpu/context.h"
 
+#include <algorithm>
+
 #include "ir/ops/control.inc"
+#include "ir/ops/exchange.inc"
 #include "parser/amdgpu/kernel_lowering.h"
-#include "parser/amdgpu/spelling.h"
 
 namespace lanewise::parser::amdgpu {
 namespace {
@@ -17,13 +19,12 @@ Value joined(std::span<const Operand> words) {
 
 }  // namespace
 
-Context::Context(KernelLowering& lowering, const Decoded& decoded, u32 at, KnownBits mode_register)
+Context::Context(KernelLowering& lowering, const Decoded& decoded, u32 at)
     : Builder(lowering.kernel),
       lowering(lowering),
       instruction(decoded),
       address(at),
-      slots_(slots(decoded)),
-      mode_(mode_register) {
+      slots_(slots(decoded)) {
   set_scalar(decoded.encoding() <= Encoding::smem);
 }
 
@@ -32,7 +33,7 @@ u32 Context::field(Field which) {
   return instruction[which];
 }
 
-Chip Context::chip() const { return lowering.chip; }
+Chip Context::chip() const { return lowering.object.chip; }
 
 const Slot* Context::slot(Role role, unsigned index) const {
   for (const Slot& each : slots_) {
@@ -66,9 +67,9 @@ Value Context::value(const Slot& slot, bool written) {
   if (operand == code::zero || operand == code::minus_one)
     return ir::constant(operand - code::zero);
   if (written) return as_mask(written_scalars(operand, 2)[0]);
-  if (operand < code::scalar_registers) return as_mask(lowering.scalar(operand));
+  if (operand < code::scalar_registers) return as_mask(KernelLowering::scalar(operand));
   const Value bits = joined(words(slot, false)), pair = spare_pair();
-  as_scalar([&](Builder& scalar) { scalar.assign(pair, bits); });
+  scalar_builder().assign(pair, bits);
   return as_mask(pair[0]);
 }
 
@@ -82,12 +83,47 @@ std::vector<Operand> Context::words(const Slot& slot, bool written) {
   std::vector<Operand> list;
   for (u32 each = operand; each < operand + slot.type.words; ++each) {
     if (operand >= code::vgpr) {
-      list.push_back(lowering.vector(each));
+      list.push_back(is_indexed(slot) ? indexed_word(each, written) : lowering.vector(each));
     } else {
       list.push_back((written ? written_scalars(each) : scalars(each))[0]);
     }
   }
   return list;
+}
+
+bool Context::is_indexed(const Slot& slot) const {
+  const Encoding encoding = instruction.encoding();
+  if (encoding > Encoding::mai_scaled || mode(mode::gpr_idx) == 0) return false;
+  const KnownBits& m0 = lowering.state.m0;
+  if (!m0.knows(m0_indexed_operands))
+    unsupported("M0 says only at run time which operands are indexed");
+  // The constant of v_fmamk takes the place of src1 without a field.
+  const unsigned bit = slot.role == Role::result ? 3 : slot.index;
+  return bit < 4 && (m0_indexed_operands.of(m0.bits) >> bit & 1) != 0;
+}
+
+Operand Context::register_index() {
+  return scalar_builder().compute(op::bit_and, Type::u32, {scalars(code::m0), m0_index.mask()})[0];
+}
+
+std::vector<Operand> Context::vgprs_from(u32 first) {
+  const bool agpr = first >= code::agpr;
+  const u32 count = std::min(agpr ? lowering.descriptor.agprs : lowering.descriptor.vgprs, 256U);
+  std::vector<Operand> list{lowering.vector(first)};
+  for (u32 i = 1; first % 256 + i < count; ++i) list.push_back(lowering.vector(first + i));
+  return list;
+}
+
+Operand Context::indexed_word(u32 first, bool written) {
+  const auto found = std::ranges::find(indexed_results_, first, &IndexedResult::first);
+  if (written && found != indexed_results_.end()) return found->value;
+  Builder lanes(kernel());
+  const Operand value = lanes.temporary()[0], index = register_index();
+  const std::vector<Operand> run = vgprs_from(first);
+  std::vector<Operand>& inputs = lanes.emit(op::read_indexed, {value}, {index}).inputs;
+  inputs.insert(inputs.end(), run.begin(), run.end());
+  if (written) indexed_results_.push_back({first, value});
+  return value;
 }
 
 std::vector<Operand> Context::special_words(u32 operand, const OperandType& type) {
@@ -96,9 +132,7 @@ std::vector<Operand> Context::special_words(u32 operand, const OperandType& type
     list[0] = scc();
   } else if (operand == code::vccz || operand == code::execz) {
     const Value pair = scalars(operand == code::vccz ? code::vcc : code::exec, 2);
-    as_scalar([&](Builder& scalar) {
-      list[0] = scalar.compare(ir::Relation::equal, Type::u64, pair, 0);
-    });
+    list[0] = scalar_builder().compare(ir::Relation::equal, Type::u64, pair, 0);
   } else if (operand >= code::shared_base && operand <= code::private_limit) {
     const u64 window = operand <= code::shared_limit ? ir::shared_window : ir::local_window;
     const bool limit = operand == code::shared_limit || operand == code::private_limit;
@@ -123,26 +157,27 @@ Value Context::scalars(u32 first, unsigned words) {
 Value Context::written_scalars(u32 first, unsigned words) {
   if (first + words > code::exec) wrote_exec_ = true;
   Value value;
-  for (unsigned i = 0; i < words; ++i) value.push_back(lowering.scalar(first + i));
+  for (unsigned i = 0; i < words; ++i) value.push_back(KernelLowering::scalar(first + i));
   return value;
 }
 
 Value Context::spare_pair() {
-  return {lowering.scalar(KernelLowering::spare), lowering.scalar(KernelLowering::spare + 1)};
+  return {KernelLowering::scalar(KernelLowering::spare),
+          KernelLowering::scalar(KernelLowering::spare + 1)};
 }
 
-Operand Context::scc() { return lowering.scalar(KernelLowering::scc); }
+Operand Context::scc() { return KernelLowering::scalar(KernelLowering::scc); }
 
-void Context::as_scalar(const std::function<void(Builder&)>& body) {
+ir::Builder Context::scalar_builder() {
   Builder scalar(kernel());
   scalar.set_scalar(true);
-  body(scalar);
+  return scalar;
 }
 
 u32 Context::mode(BitField which) const {
-  if (!mode_.knows(which))
+  if (!lowering.state.mode.knows(which))
     unsupported("it depends on bits of MODE that are known only at run time");
-  return which.of(mode_.bits);
+  return which.of(lowering.state.mode.bits);
 }
 
 ir::Mode Context::float_mode(Type type) const {
@@ -174,11 +209,23 @@ void Context::check_modifiers() const {
 
 void Context::run() {
   if (!row().lower) unsupported("");
+  const KnownBits& known = lowering.state.mode;
+  std::optional<Operand> skipped;
+  if (instruction.encoding() > Encoding::smem &&
+      (!known.knows(mode::vskip) || mode(mode::vskip) != 0)) {
+    const Value skips = scalar_builder().compute(
+        op::bit_and, Type::u32, {KernelLowering::scalar(KernelLowering::mode), mode::vskip.mask()});
+    emit(op::jump_unless_zero, {}, {skips, 0, skipped.emplace(new_label())});
+  }
   row().lower(*this);
   check_modifiers();
-  if (!wrote_exec_) return;
   set_guard(std::nullopt);
-  emit(op::set_active, {}, {lowering.scalar(code::exec), lowering.scalar(code::exec + 1)});
+  for (const auto [first, value] : indexed_results_) {
+    const Operand index = register_index();
+    emit(op::write_indexed, {}, {index, value}).results = vgprs_from(first);
+  }
+  if (wrote_exec_) emit(op::set_active, {}, {scalars(code::exec, 2)});
+  if (skipped) place(*skipped);
 }
 
 }  // namespace lanewise::parser::amdgpu

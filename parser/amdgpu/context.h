@@ -20,7 +20,7 @@ namespace op = ir::op;
 /// It starts with no guard, and makes scalar ops only for a scalar encoding.
 class Context : public ir::Builder {
  public:
-  Context(KernelLowering& lowering, const Decoded& decoded, u32 at, KnownBits mode_register);
+  Context(KernelLowering& lowering, const Decoded& decoded, u32 at);
 
   /// Reading a modifier consumes it. One that is set and that nothing consumed fails the load.
   u32 field(Field which);
@@ -70,16 +70,26 @@ class Context : public ir::Builder {
   const u32 address;  ///< In the code object.
 
  private:
+  /// A temporary that stands for the VGPR at `first` plus M0's index, until the instruction ends.
+  struct IndexedResult {
+    u32 first;
+    Operand value;
+  };
+
+  [[nodiscard]] bool is_indexed(const Slot& slot) const;
+  Operand indexed_word(u32 first, bool written);
+  Operand register_index();
+  std::vector<Operand> vgprs_from(u32 first);
   std::vector<Operand> words(const Slot& slot, bool written);
   std::vector<Operand> special_words(u32 operand, const OperandType& type);
   Value value(const Slot& slot, bool written);
   [[nodiscard]] const Slot& required(Slot::Role role, unsigned index) const;
   void check_modifiers() const;
-  /// Runs `body`, which emits scalar ops, whatever the lowering has set.
-  void as_scalar(const std::function<void(ir::Builder&)>& body);
+  /// Makes scalar ops with no guard, whatever the lowering has set.
+  ir::Builder scalar_builder();
 
   Slots slots_;
-  KnownBits mode_;
+  std::vector<IndexedResult> indexed_results_;
   std::bitset<static_cast<u8>(Field::count)> consumed_;
   bool wrote_exec_ = false;
 };

@@ -16,7 +16,11 @@ struct BitField {
 namespace mode {
 constexpr BitField round_f32{0, 2}, round_other{2, 2}, denorm_f32{4, 2}, denorm_other{6, 2};
 constexpr BitField dx10_clamp{8}, ieee{9}, fp16_overflow{23}, gpr_idx{27}, vskip{28};
+constexpr BitField fork_depth{29, 3};
 }  // namespace mode
+
+/// The fields of M0 while vector registers are indexed. The second has src0 to src2, then dst.
+constexpr BitField m0_index{0, 8}, m0_indexed_operands{12, 4};
 
 /// A word of which some bits are the same on every path to a place.
 struct KnownBits {

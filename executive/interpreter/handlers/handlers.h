@@ -6,13 +6,17 @@
 namespace lanewise::executive {
 
 void add_atomic_handlers(Registry& registry);
+void add_buffer_access_handlers(Registry& registry);
 void add_collective_handlers(Registry& registry);
 void add_control_handlers(Registry& registry);
+void add_exchange_handlers(Registry& registry);
 
 inline void add_plain_handlers(Registry& registry) {
   add_atomic_handlers(registry);
+  add_buffer_access_handlers(registry);
   add_collective_handlers(registry);
   add_control_handlers(registry);
+  add_exchange_handlers(registry);
 }
 
 }  // namespace lanewise::executive

@@ -12,6 +12,7 @@ void add_vectorised_handlers(Registry& registry) {
   LANEWISE_FAMILY(approximate)
   LANEWISE_FAMILY(async_copy)
   LANEWISE_FAMILY(bits)
+  LANEWISE_FAMILY(buffer)
   LANEWISE_FAMILY(compare)
   LANEWISE_FAMILY(convert)
   LANEWISE_FAMILY(floating)
@@ -23,6 +24,7 @@ void add_vectorised_handlers(Registry& registry) {
   LANEWISE_FAMILY(mfma)
   LANEWISE_FAMILY(shuffle)
   LANEWISE_FAMILY(state)
+  LANEWISE_FAMILY(transpose)
   LANEWISE_FAMILY(warp_matrix_move)
   LANEWISE_FAMILY(warp_product)
 }

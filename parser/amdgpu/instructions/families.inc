@@ -1,4 +1,10 @@
 // Each file of this folder defines NAME_rows(), which returns a std::vector<Row>.
+LANEWISE_FAMILY(buffer)
+LANEWISE_FAMILY(control)
+LANEWISE_FAMILY(data_share)
+LANEWISE_FAMILY(flat)
+LANEWISE_FAMILY(scalar)
+LANEWISE_FAMILY(scalar_memory)
 LANEWISE_FAMILY(vector_bits)
 LANEWISE_FAMILY(vector_compare)
 LANEWISE_FAMILY(vector_convert)
