@@ -79,13 +79,23 @@ void for_each_run(Place place, std::size_t bytes, Copy copy) {
   }
 }
 
+/// AMD code drops an LDS access by aiming it beyond any LDS, and the hardware reads zeros there.
+bool is_dropped(const Frame& frame, const Access& access) {
+  constexpr u32 beyond_any_lds = 256 << 10;
+  return frame.wave.lockstep && access.space == Space::shared &&
+         static_cast<u32>(access.address) >= beyond_any_lds;
+}
+
 /// Locates every active lane, then calls `move(place, lane, word, bytes)` for each word.
 template <class Move>
 void for_each_word(const Frame& frame, u64 lanes, unsigned words, bool writes, Move move) {
   const unsigned size = bits(frame.source().type) / 8;
   std::array<Place, 64> places;  // NOLINT(*-member-init): only active lanes are used
+  u32 nowhere = 0;
   for (const unsigned lane : SetBits{lanes}) {
-    places[lane] = locate(frame, lane, access_of(frame, lane, u64{size} * words, writes));
+    const Access access = access_of(frame, lane, u64{size} * words, writes);
+    places[lane] = is_dropped(frame, access) ? Place{reinterpret_cast<std::byte*>(&nowhere), 0}
+                                             : locate(frame, lane, access);
   }
   for (const unsigned lane : SetBits{lanes}) {
     const auto [host, stride] = places[lane];
