@@ -69,6 +69,18 @@ struct Transfer {
   static constexpr u32 bytes = Layout::row_bytes;
   static constexpr u32 table_bytes = 2 * sizeof(Words);
 
+  /// Later waves usually carry on where a contiguous access ends. The host sees too few accesses
+  /// at a time to hide their misses by itself.
+  template <bool writes>
+  [[gnu::always_inline]] static void prefetch_beyond(const std::byte* start) {
+    constexpr u32 distance = 2048, line = 64;
+    if constexpr (space == Space::global) {
+      for (u32 at = 0; at < chunks * sizeof(All); at += line) {
+        __builtin_prefetch(host_pointer(address_of(start) + distance + at), writes ? 1 : 0);
+      }
+    }
+  }
+
   /// If each chunk's lanes read close after its first lane, two vectors hold all they need.
   [[gnu::always_inline]] static bool load_nearby(const Reach<chunks>& reach, u64 active,
                                                  Words (&values)[count][chunks]) {
@@ -115,6 +127,7 @@ struct Transfer {
     }
     if (reach.contiguous(active, bytes)) {
       const std::byte* start = reach.host + reach.of_lane(0);
+      prefetch_beyond<false>(start);
       unrolled<chunks>([&](unsigned chunk) {
         Layout::split(load_vector<All>(start + chunk * sizeof(All)), values, chunk);
       });
@@ -197,6 +210,7 @@ struct Transfer {
       return miss<true>(step, registers, active, wave);
     if (reach.contiguous(active, bytes)) {
       std::byte* start = reach.host + reach.of_lane(0);
+      prefetch_beyond<true>(start);
       unrolled<chunks>([&](unsigned chunk) {
         store_vector(start + chunk * sizeof(All), Layout::join(frame, chunk));
       });
