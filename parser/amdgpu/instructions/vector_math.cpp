@@ -2,6 +2,7 @@
 #include "ir/ops/approximate.inc"
 #include "ir/ops/floating.inc"
 #include "ir/ops/math.inc"
+#include "parser/amdgpu/kernel_lowering.h"
 #include "parser/amdgpu/vector_alu.h"
 
 namespace lanewise::parser::amdgpu {
@@ -60,7 +61,7 @@ Value division_scale(Alu& alu) {
 }
 
 Value division_fma(Alu& alu) {
-  const Operand vcc = Context::as_mask(alu.context.scalars(code::vcc, 2)[0]);
+  const Operand vcc = Context::as_mask(KernelLowering::scalar(code::vcc));
   return alu.compute(op::division_fma, alu.type(), {alu.in(0), alu.in(1), alu.in(2), vcc});
 }
 
