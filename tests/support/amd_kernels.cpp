@@ -60,6 +60,11 @@ std::string compile_hip(const std::string& source, const std::string& chip,
                   LANEWISE_CLANG, chip, options));
 }
 
+std::string run_on_host(const std::string& source, const std::string& options) {
+  return Workshop(source).make(
+      fmt::format("{} -x c++ {} in -o program && ./program >out", LANEWISE_CLANG, options));
+}
+
 std::string AmdKernel::text() const {
   std::string loads, stores, settings = directives;
   for (u32 i = 0; i < words_in; ++i)
