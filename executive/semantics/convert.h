@@ -51,6 +51,9 @@ F32 to_f32(Mode mode, T a) {
   } else if constexpr (std::same_as<T, F16>) {
     if (host_converts(mode) && mode.nan == ir::NanRule::canonical)
       return canonicalize(mode, from_host(host(a)));
+  } else if constexpr (std::same_as<T, F64>) {
+    const double value = host(a);
+    a = {a.is_nan() ? a.bits : from_host(unless_tiny<F32>(mode, value, value + value)).bits};
   }
   return to_float<F32>(mode, a);
 }

@@ -22,7 +22,7 @@ const ParsedForm& find_form(const Statement& statement, std::string_view opcode,
   std::size_t furthest = 0;
   const std::size_t count = statement.operands.size();
   for (const ParsedForm& form : forms) {
-    if (form.form->lower == nullptr) {
+    if (form.form->is_catch_all()) {
       const auto present = [&](const Group& group) {
         return std::ranges::find_first_of(modifiers, group.choices, {}, &Modifier::word,
                                           &Choice::word) != modifiers.end();
@@ -65,6 +65,33 @@ void apply_guard(Context& context) {
   context.ir.set_guard(ir::Guard{mask, negated});
 }
 
+void check_target(Context& context, const ParsedForm& form, std::span<const Modifier> modifiers) {
+  const ModuleLowering& module = context.function.module;
+  const std::string_view name = context.statement.name;
+  context.require(form.form->since, name);
+  if (form.form->is_catch_all()) return;
+  for (const Modifier& modifier : modifiers) context.require(modifier.choice->since, name);
+  const std::optional<Since> dropped = form.form->dropped;
+  if (dropped && module.target.sm >= dropped->sm && module.version >= dropped->version) {
+    context.invalid(fmt::format("'{}' is not legal for sm_{} from .version {}.{} on", name,
+                                module.target.sm, dropped->version / 10, dropped->version % 10));
+  }
+  // Those targets flush and round f32 in ways of their own.
+  if (module.target.sm < 20 && is_arithmetic(form) && name.find(".f32") != std::string_view::npos)
+    context.unsupported(fmt::format("'{}' for a target before sm_20", name));
+}
+
+/// Only a few instructions can drop their result, and only a call brackets its registers.
+void check_operand_shapes(Context& context, const ParsedForm& form) {
+  if (!is_arithmetic(form)) return;
+  for (const Expression* operand : context.statement.operands) {
+    const bool bracketed = operand->kind == Expression::Kind::list &&
+                           (operand->items.size() != 1 || !operand->items[0]->is_number());
+    if (bracketed || (operand->text == "_" && form.opcode != "setp"))
+      context.invalid(*operand, "expected a register");
+  }
+}
+
 }  // namespace
 
 void lower_instruction(FunctionLowering& function, const Statement& statement) {
@@ -84,10 +111,9 @@ void lower_instruction(FunctionLowering& function, const Statement& statement) {
   context.ir.set_origin(
       {source.excerpt(statement.offset, statement.end), source.line(statement.offset)});
   try {
+    check_target(context, form, modifiers);
     if (form.form->lower == nullptr) context.unsupported(fmt::format("'{}'", statement.name));
-    context.require(form.form->since, statement.name);
-    for (const Modifier& modifier : modifiers)
-      context.require(modifier.choice->since, statement.name);
+    check_operand_shapes(context, form);
     apply_guard(context);
     form.form->lower(context);
     for (const Modifier& modifier : modifiers) {
@@ -120,12 +146,10 @@ void Context::unsupported(std::string_view what) const {
 }
 
 void Context::require(Since since, std::string_view what) const {
-  const Target& target = function.module.target;
-  if (since.suffix != 0 && (target.sm != since.sm || target.suffix != since.suffix)) {
-    invalid(fmt::format("'{}' needs .target sm_{}{}", what, since.sm, since.suffix));
+  if (!since.has_target(function.module.target)) {
+    invalid(fmt::format("'{}' needs .target sm_{}{}{}", what, since.sm,
+                        since.suffix != 0 ? "a" : "", since.suffix == 'a' ? "" : " or later"));
   }
-  if (target.sm < since.sm)
-    invalid(fmt::format("'{}' needs .target sm_{} or later", what, since.sm));
   if (function.module.version < since.version) {
     invalid(fmt::format("'{}' needs .version {}.{} or later", what, since.version / 10,
                         since.version % 10));

@@ -66,15 +66,18 @@ const DataType& widened(const DataType& type) {
 
 bool holds(const DataType& declared, const DataType& wanted, Fit fit) {
   if (declared.kind == predicate || wanted.kind == predicate) return declared.kind == wanted.kind;
-  if (declared.kind != wanted.kind && declared.kind != untyped && wanted.kind != untyped)
+  const bool pair_as_integer = declared.count == 2 && wanted.kind == integer;
+  if (declared.kind != wanted.kind && declared.kind != untyped && wanted.kind != untyped &&
+      !pair_as_integer) {
     return false;
+  }
   if (declared.kind == floating && wanted.kind == floating) return &declared == &wanted;
   return declared.bits == wanted.bits || (fit == Fit::or_wider && declared.bits > wanted.bits);
 }
 
 std::optional<u64> literal_bits(const Expression& number, const DataType& type) {
   if (number.kind == Expression::Kind::integer) {
-    return is_float(type.type) ? std::nullopt : std::optional(number.bits);
+    return is_float(type.type) || type.count != 1 ? std::nullopt : std::optional(number.bits);
   }
   const bool single = number.kind == Expression::Kind::f32;
   if (type.kind == untyped)

@@ -34,6 +34,11 @@ const DataType& data_type(std::string_view name);
 /// The integer type of twice the width.
 const DataType& widened(const DataType& type);
 
+/// The sign bit of a floating-point type, or both of a packed pair.
+constexpr u64 sign_bits(ir::Type type) {
+  return is_packed(type) ? 0x8000'8000 : u64{1} << (bits(type) - 1);
+}
+
 /// Loads, stores and conversions may use a register that is wider than their type.
 enum class Fit : u8 { exact, or_wider };
 

@@ -32,6 +32,7 @@ std::string_view named_list(std::string_view name) {
        "L1::evict_normal@70:74|L1::evict_unchanged@70:74|L1::evict_first@70:74|L1::evict_last@70:"
        "74|L1::no_allocate@70:74"},
       {"$hint", "L2::cache_hint@80:74"},
+      {"$word", "u32|s32"},
       {"$data", "b8|$bits|b128@70:83|$anyint|f32|f64"},
   };
   return lists.at(name);
@@ -55,6 +56,25 @@ void add_choices(Group& group, std::string_view list) {
   }
 }
 
+std::vector<ParsedForm> parse_tables() {
+  std::vector<ParsedForm> forms;
+#define LANEWISE_FAMILY(name) \
+  for (const Form& form : name##_forms()) forms.emplace_back(parse_form(form)).family = #name;
+#include "parser/ptx/instructions/families.inc"  // NOLINT(readability-duplicate-include)
+#undef LANEWISE_FAMILY
+  std::ranges::stable_sort(forms, {}, &ParsedForm::opcode);
+  return forms;
+}
+
+/// Modifiers of one class above zero must come in the order of their groups.
+unsigned order_class(std::string_view word) {
+  if (find_data_type(word) != nullptr) return 1;
+  if (find_state_space(word)) return 2;
+  return word == "row" || word == "col" ? 3 : 0;
+}
+
+}  // namespace
+
 ParsedForm parse_form(const Form& form) {
   std::string_view pattern = form.pattern, operands = form.operands;
   ParsedForm parsed{&form, take_word(pattern)};
@@ -74,24 +94,30 @@ ParsedForm parse_form(const Form& form) {
   return parsed;
 }
 
-std::vector<ParsedForm> parse_tables() {
-  std::vector<ParsedForm> forms;
-#define LANEWISE_FAMILY(name) \
-  for (const Form& form : name##_forms()) forms.push_back(parse_form(form));
-#include "parser/ptx/instructions/families.inc"  // NOLINT(readability-duplicate-include)
-#undef LANEWISE_FAMILY
-  std::ranges::stable_sort(forms, {}, &ParsedForm::opcode);
-  return forms;
+std::vector<Spelling> spellings(const ParsedForm& form) {
+  std::vector<Spelling> all{{std::string(form.opcode), form.form->since}};
+  for (const Group& group : form.groups) {
+    for (const auto& [name, since] : std::exchange(all, {})) {
+      if (group.optional) all.push_back({name, since});
+      for (const auto& [word, needs] : group.choices) {
+        all.push_back({fmt::format("{}.{}", name, word),
+                       {std::max(since.sm, needs.sm), std::max(since.version, needs.version),
+                        std::max(since.suffix, needs.suffix)}});
+      }
+    }
+  }
+  return all;
 }
 
-/// Modifiers of one class above zero must come in the order of their groups.
-unsigned order_class(std::string_view word) {
-  if (find_data_type(word) != nullptr) return 1;
-  if (find_state_space(word)) return 2;
-  return word == "row" || word == "col" ? 3 : 0;
+bool is_arithmetic(const ParsedForm& form) {
+  static constexpr std::array<std::string_view, 6> families{"bit",      "compare", "convert",
+                                                            "floating", "integer", "video"};
+  return std::ranges::find(families, form.family) != families.end();
 }
 
-}  // namespace
+bool is_approximate(const ParsedForm& form) {
+  return !form.groups.empty() && form.groups[0].choices[0].word == "approx";
+}
 
 std::span<const ParsedForm> all_forms() {
   static const std::vector<ParsedForm> forms = parse_tables();

@@ -1,7 +1,9 @@
 // The instruction tables. Each file in instructions/ has the rows of one family.
 #pragma once
 
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,7 +16,14 @@ class Context;
 /// The least `.target` and `.version` that have a form, such as {80, 70} for sm_80 and PTX 7.0.
 struct Since {
   unsigned sm = 0, version = 0;
-  char suffix = 0;  ///< 'a' if only the target with exactly this number and suffix has it.
+  /// 'a' if only the target with exactly this number and suffix has it; 'f' if later targets have
+  /// it too, but only those with a suffix.
+  char suffix = 0;
+
+  [[nodiscard]] bool has_target(const Target& target) const {
+    if (suffix == 'a') return target.sm == sm && target.suffix == 'a';
+    return target.sm >= sm && (suffix == 0 || target.suffix != 0);
+  }
 };
 
 /// One row: a set of spellings of an instruction that share their operands and their lowering.
@@ -35,9 +44,13 @@ struct Form {
   std::string_view pattern;
   std::string_view operands;
   Since since;
-  /// Null marks what is legal but not implemented: any spelling that no other row takes and that
-  /// has a modifier from each of this row's groups.
+  /// Null marks what is legal but not implemented. If such a row has no operands, it stands for any
+  /// spelling that no other row takes and that has a modifier from each of this row's groups.
   void (*lower)(Context&);
+  /// The form is gone from modules whose target and version are both this late.
+  std::optional<Since> dropped;
+
+  [[nodiscard]] bool is_catch_all() const { return lower == nullptr && operands.empty(); }
 };
 
 struct Choice {
@@ -57,7 +70,25 @@ struct ParsedForm {
   std::vector<Group> groups;
   std::vector<std::string_view> operands;
   std::size_t required_operands = 0;
+  std::string_view family;  ///< The name of its file in instructions/.
 };
+
+/// The result points into `form`.
+ParsedForm parse_form(const Form& form);
+
+/// One choice of modifiers for a row.
+struct Spelling {
+  std::string name;  ///< Such as "add.rn.f32".
+  Since since;
+};
+
+std::vector<Spelling> spellings(const ParsedForm& form);
+
+/// Whether the row only computes registers from a thread's own registers.
+bool is_arithmetic(const ParsedForm& form);
+
+/// Whether the manual gives only an error bound for the row's results.
+bool is_approximate(const ParsedForm& form);
 
 std::span<const ParsedForm> all_forms();
 std::span<const ParsedForm> forms_of(std::string_view opcode);

@@ -1,6 +1,7 @@
 // Lowers the body of one kernel or function.
 #pragma once
 
+#include "parser/ptx/fusion.h"
 #include "parser/ptx/kernel_lowering.h"
 
 namespace lanewise::parser::ptx {
@@ -31,6 +32,7 @@ class FunctionLowering {
   ir::Builder& ir;
   const Function& function;
   Routine& routine;
+  Fusion fusion;
 
  private:
   Symbol& add(std::string_view name, u32 offset, const Symbol& symbol);

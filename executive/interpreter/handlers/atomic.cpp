@@ -10,10 +10,17 @@ namespace {
 
 using ir::Type;
 
+/// Shared memory keeps subnormals, also where a generic address leads to it.
+ir::Mode mode_of(const Frame& frame, unsigned lane) {
+  ir::Mode mode = frame.source().mode;
+  if (frame.source().space == ir::Space::generic && frame.words(1)[lane] == ir::shared_window >> 32)
+    mode.flush_inputs = mode.flush_outputs = false;
+  return mode;
+}
+
 template <Type type, class Word>
 void atomic(const Frame& frame) {
-  const ir::Instruction& source = frame.source();
-  const auto how = static_cast<ir::Combine>(source.variant);
+  const auto how = static_cast<ir::Combine>(frame.source().variant);
   update_lanes<Word>(frame, [&](Word current, unsigned lane) -> Word {
     const Word value = atomic_input<Word>(frame, 0, lane);
     if (how == ir::Combine::compare_exchange) {
@@ -22,7 +29,7 @@ void atomic(const Frame& frame) {
     if constexpr (type == Type::b128) {
       return value;
     } else {
-      return semantics::combine_bits<type>(how, source.mode, current, value);
+      return semantics::combine_bits<type>(how, mode_of(frame, lane), current, value);
     }
   });
 }

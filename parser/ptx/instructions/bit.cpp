@@ -50,6 +50,8 @@ void funnel_shift(Context& c) {
 
 /// The 32-bit forms of bfe and bfi read only the low byte of a position or length.
 Value field_operand(Context& c, unsigned index) {
+  if (c.operand(index).is_number() && c.immediate(index) > 0xff)
+    c.invalid(c.operand(index), "a position or length must be from 0 to 255");
   return c.type().bits == 32 ? masked(c, c.in(index), 0xff) : c.in(index);
 }
 
@@ -86,6 +88,35 @@ void find_top_bit(Context& c) {
   }
 }
 
+/// fns. A search downward is a search upward in the reversed mask.
+void find_nth_bit(Context& c) {
+  const auto compute = [&](const ir::Op& op, ir::Values inputs) {
+    return c.ir.compute(op, Type::u32, inputs);
+  };
+  const Value mask = c.in(1), base = c.in(2), offset = c.in(3);
+  const Operand down = c.ir.compare(ir::Relation::less, Type::s32, offset, 0);
+  const Operand in_place = c.ir.compare(ir::Relation::equal, Type::s32, offset, 0);
+  const Value mirror = compute(op::select, {down, 31, 0});
+  const Value upward = compute(op::select, {down, compute(op::reverse_bits, {mask}), mask});
+  const Value searched = compute(
+      op::shl, {compute(op::select, {in_place, 1, -1}), compute(op::bit_xor, {base, mirror})});
+  const Value candidates = compute(op::bit_and, {upward, searched});
+  const Value wanted = compute(op::max, {c.ir.compute(op::abs, Type::s32, {offset}), 1});
+  const auto too_few_below = [&](const Value& place) {
+    const Value below = compute(op::popcount, {compute(op::extract, {candidates, 0, place})});
+    return c.ir.compare(ir::Relation::less, Type::u32, below, wanted);
+  };
+  Value place = ir::constant(0);
+  for (unsigned step = 16; step != 0; step /= 2) {
+    const Value further = compute(op::add, {place, step});
+    place = compute(op::select, {too_few_below(further), further, place});
+  }
+  place = compute(op::select, {too_few_below(32), -1, compute(op::bit_xor, {place, mirror})});
+  // An H100 gives zero for the one offset that has no magnitude.
+  const Operand least = c.ir.compare(ir::Relation::equal, Type::u32, offset, 1U << 31);
+  c.ir.emit(op::select, Type::u32, {c.out()}, {least, 0, place});
+}
+
 void permute(Context& c) {
   // Each mode's selectors for the four values of the control's low bits, the first lowest.
   static constexpr u64 selectors[] = {0x6543'5432'4321'3210, 0x0123'7012'6701'5670,
@@ -117,11 +148,12 @@ constexpr Form forms[] = {
     {"bfe u32|s32|u64|s64", "T T u32 u32", {20, 20}, extract},
     {"bfi b32|b64", "T T T u32 u32", {20, 20}, insert},
     {"szext clamp|wrap u32|s32", "T T u32", {70, 76}, extend},
-    {"bmsk clamp|wrap b32", "T u32 u32", {70, 76}, bit_mask},
+    {"bmsk clamp|wrap b32", "u32 u32 u32", {70, 76}, bit_mask},
     {"popc b32|b64", "u32 T", {20, 20}, direct<op::popcount>},
     {"clz b32|b64", "u32 T", {20, 20}, direct<op::leading_zeros>},
     {"brev b32|b64", "T T", {20, 20}, direct<op::reverse_bits>},
     {"bfind {shiftamt} u32|s32|u64|s64", "u32 T", {20, 20}, find_top_bit},
+    {"fns b32", "T T T s32", {30, 60}, find_nth_bit},
     {"prmt b32 {f4e|b4e|rc8|ecl|ecr|rc16}", "T T T T", {20, 20}, permute},
 };
 

@@ -1,11 +1,12 @@
 // Conversions.
+#include "parser/ptx/instructions/convert.h"
+
 #include <algorithm>
 #include <array>
 
 #include "ir/ops/bits.inc"
 #include "ir/ops/floating.inc"
 #include "ir/ops/integer.inc"
-#include "parser/ptx/context.h"
 
 namespace lanewise::parser::ptx {
 namespace {
@@ -18,16 +19,6 @@ void write_integer(Context& c, const Value& value) {
   c.ir.assign(to, wider ? c.ir.extend(value, c.type().type, std::min(to.size(), 2U)) : value);
 }
 
-/// Limits a value of a 32- or 64-bit type to the range of `to`.
-Value limited(Context& c, Value value, Type from, unsigned to_bits, bool to_signed) {
-  const u64 most = low_bits(to_bits - (to_signed ? 1 : 0));
-  if (is_signed(from) && (!to_signed || to_bits < bits(from)))
-    value = c.ir.compute(op::max, from, {value, to_signed ? ~most : 0});
-  if (most < low_bits(bits(from) - (is_signed(from) ? 1 : 0)))
-    value = c.ir.compute(op::min, from, {value, most});
-  return value;
-}
-
 void integer_to_integer(Context& c) {
   const Type to = c.type(0).type, from = c.type(1).type;
   const std::optional<Value> special = special_register(c, c.operand(1));
@@ -35,9 +26,6 @@ void integer_to_integer(Context& c) {
   if (value.size() < words(from))
     c.invalid(c.operand(1), "this register is narrower than .{}", name(from));
   const bool saturates = c.has("sat");
-  const bool covers = is_signed(to) == is_signed(from) ? bits(to) >= bits(from)
-                                                       : is_signed(to) && bits(to) > bits(from);
-  if (saturates && covers) c.invalid("'.sat' is not legal where every value fits");
   if (saturates || bits(to) > bits(from))
     value = c.ir.extend(value, from, std::max(words(to), words(from)));
   if (saturates)
@@ -62,11 +50,14 @@ void float_to_integer(Context& c) {
 /// Writes a floating-point value, with zeros above it in a wider register.
 void write_float(Context& c, const Value& value) { c.ir.assign(c.out(), value); }
 
-Value converted(Context& c, Type to, Type from, const Value& value) {
+Value converted(Context& c, Type to, Type from, Value value) {
   ir::Mode mode = c.mode();
   mode.flush_inputs &= from == Type::f32 && to != Type::f16;
   mode.flush_outputs &= to == Type::f32;
   if (from == Type::f64) mode.nan = ir::NanRule::propagate;
+  // This flush is a step of its own, in which a NaN loses its payload.
+  if (to == Type::f64 && mode.flush_inputs)
+    value = c.ir.compute(op::canonicalize, from, {value}, {.flush_inputs = true});
   return c.ir.convert(to, from, value, mode);
 }
 
@@ -74,6 +65,8 @@ void to_float(Context& c) { write_float(c, converted(c, c.type(0).type, c.type(1
 
 void same_float(Context& c) {
   const bool whole = c.which("rni|rzi|rmi|rpi").has_value();
+  if (!whole && c.type().bits >= 32 && !c.has("ftz") && !c.has("sat"))
+    return write_float(c, c.in(1));  // A plain copy, even of a NaN.
   write_float(c, c.ir.compute(whole ? op::round_integral : op::canonicalize, c.type().type,
                               {c.in(1)}, c.mode()));
 }
@@ -105,6 +98,8 @@ void to_tf32_away(Context& c) {
 /// The first source goes to the upper half. A packed source keeps its order.
 void to_pair(Context& c) {
   const DataType &to = c.type(0), &from = c.type(1);
+  if (c.function.module.target.sm == 89 && (to.bits == 16 || from.bits == 16))
+    c.require({89, 81}, c.statement.name);  // sm_90 had the 8-bit formats first.
   std::array<Value, 2> sources{c.in(c.operand_count() - 1), c.in(1)};
   if (from.count == 2) sources[1] = c.ir.compute(op::shr, Type::u32, {sources[1], from.bits / 2});
   std::array<Operand, 2> halves;
@@ -127,13 +122,22 @@ void pack_integers(Context& c) {
 }
 
 constexpr Form forms[] = {
-    {"cvt {sat} $anyint $anyint", "T+ U+", {}, integer_to_integer},
+    {"cvt $anyint $anyint", "T+ U+", {}, integer_to_integer},
+    // Saturation is legal only where some value does not fit.
+    {"cvt sat u8 s8|u16|s16|u32|s32|u64|s64", "T+ U+", {}, integer_to_integer},
+    {"cvt sat s8 u8|u16|s16|u32|s32|u64|s64", "T+ U+", {}, integer_to_integer},
+    {"cvt sat u16 s8|s16|u32|s32|u64|s64", "T+ U+", {}, integer_to_integer},
+    {"cvt sat s16 u16|u32|s32|u64|s64", "T+ U+", {}, integer_to_integer},
+    {"cvt sat u32 s8|s16|s32|u64|s64", "T+ U+", {}, integer_to_integer},
+    {"cvt sat s32 u32|u64|s64", "T+ U+", {}, integer_to_integer},
+    {"cvt sat u64 s8|s16|s32|s64", "T+ U+", {}, integer_to_integer},
+    {"cvt sat s64 u64", "T+ U+", {}, integer_to_integer},
     {"cvt $whole {ftz} {sat} $anyint f32", "T+ U+", {}, float_to_integer},
     {"cvt $whole {sat} $anyint f16|f64", "T+ U+", {}, float_to_integer},
-    {"cvt $whole $int bf16", "T+ U", {90, 78}, float_to_integer},
+    {"cvt $whole $int bf16", "T U", {90, 78}, float_to_integer},
     {"cvt $round {ftz} {sat} f32 $anyint|f64", "T+ U+", {}, to_float},
     {"cvt $round {sat} f16|f64 $anyint", "T+ U+", {}, to_float},
-    {"cvt $round bf16 $int|f64", "T U+", {90, 78}, to_float},
+    {"cvt $round bf16 $int|f64", "T U", {90, 78}, to_float},
     {"cvt {$whole} {ftz} {sat} f32 f32", "T+ U+", {}, same_float},
     {"cvt {$whole} {sat} f16 f16", "T+ U+", {}, same_float},
     {"cvt {$whole} {sat} f64 f64", "T+ U+", {}, same_float},
@@ -146,8 +150,11 @@ constexpr Form forms[] = {
     {"cvt {$round} bf16 f16", "T U", {90, 78}, to_float},
     {"cvt $round {ftz} {sat} f16 f32", "T+ U+", {}, to_float},
     {"cvt $round {sat} f16 f64", "T+ U+", {}, to_float},
-    {"cvt rn|rz {relu} {satfinite@80:81} f16|bf16 f32", "T U", {80, 70}, to_float},
-    {"cvt $round {ftz} bf16 f32", "T U", {90, 78}, to_float},
+    {"cvt rn|rz relu {satfinite@80:81} f16 f32", "T+ U+", {80, 70}, to_float},
+    {"cvt rn|rz satfinite f16 f32", "T+ U+", {70, 81}, to_float},
+    {"cvt rn|rz {relu} {satfinite@80:81} bf16 f32", "T U", {80, 70}, to_float},
+    {"cvt rn|rz ftz bf16 f32", "T U", {80, 70}, to_float},
+    {"cvt rm|rp {ftz} bf16 f32", "T U", {90, 78}, to_float},
     {"cvt rna {satfinite@80:81} tf32 f32", "T U", {80, 70}, to_tf32_away},
     {"cvt rn|rz {relu} {satfinite@100:86} tf32 f32", "T U", {90, 78}, to_float},
     {"cvt rn|rz {relu} {satfinite@80:81} f16x2|bf16x2 f32", "T U U", {80, 70}, to_pair},
@@ -159,9 +166,21 @@ constexpr Form forms[] = {
      "u32 s32 s32 b32",
      {72, 65},
      pack_integers},
+    {"cvt e2m1x2|e2m3x2|e3m2x2|ue8m0x2|s2f6x2", "", {100, 86, 'f'}},
+    {"cvt rs", "", {100, 87, 'f'}},
+    {"cvt rn satfinite {relu} e4m3x2|e5m2x2 bf16x2", "T U", {100, 91, 'f'}},
 };
 
 }  // namespace
+
+Value limited(Context& c, Value value, Type from, unsigned to_bits, bool to_signed) {
+  const u64 most = low_bits(to_bits - (to_signed ? 1 : 0));
+  if (is_signed(from) && (!to_signed || to_bits < bits(from)))
+    value = c.ir.compute(op::max, from, {value, to_signed ? ~most : 0});
+  if (most < low_bits(bits(from) - (is_signed(from) ? 1 : 0)))
+    value = c.ir.compute(op::min, from, {value, most});
+  return value;
+}
 
 std::span<const Form> convert_forms() { return forms; }
 

@@ -10,18 +10,55 @@
 namespace lanewise::parser::ptx {
 namespace {
 
-u64 sign_bits(Type type) { return is_packed(type) ? 0x8000'8000 : u64{1} << (bits(type) - 1); }
-
 Value bitwise(Context& c, const ir::Op& op, const Value& a, const Value& b) {
   return c.ir.compute(op, ir::integer_type(c.type().bits, false), {a, b});
 }
 
-template <bool negates>
-void change_sign(Context& c) {
+/// add, sub and mul. With no rounding modifier they may be fused.
+template <const ir::Op& op>
+void arithmetic(Context& c) {
+  lower_directly(c, op);
+  if (!c.which("rn|rz|rm|rp")) c.function.fusion.note_unrounded(c.ir);
+}
+
+/// The hardware computes these with a routine that has branches.
+template <void (*lower)(Context&)>
+void by_routine(Context& c) {
+  c.function.fusion.note_branch(c.ir);
+  lower(c);
+}
+
+void absolute(Context& c) {
   const Type type = c.type().type;
-  const Value changed = negates ? bitwise(c, op::bit_xor, c.in(1), sign_bits(type))
-                                : bitwise(c, op::bit_and, c.in(1), ~sign_bits(type));
-  c.ir.emit(op::canonicalize, type, {c.out()}, {changed}, c.mode());
+  const Value a = c.in(1);
+  Value size = bitwise(c, op::bit_and, a, ~sign_bits(type));
+  if (type == Type::f64) {  // Its NaNs keep their sign.
+    const Operand is_nan = c.ir.compare(ir::Relation::unordered, type, a, a);
+    size = c.ir.compute(op::select, Type::u64, {is_nan, a, size});
+  }
+  c.ir.emit(op::canonicalize, type, {c.out()}, {size}, c.mode());
+}
+
+/// As on the hardware, this is arithmetic: a subtraction from -0.
+void negate(Context& c) {
+  const Type type = c.type().type;
+  c.ir.emit(op::fsub, type, {c.out()}, {sign_bits(type), c.in(1)}, c.mode());
+}
+
+/// fma.oob gives +0 where a factor is the NaN that a tensor copy puts in out-of-bounds elements.
+void multiply_add_in_bounds(Context& c) {
+  constexpr u32 out_of_bounds = 0x7ff7;
+  const DataType& type = c.type();
+  Value result = c.ir.compute(op::fma, type.type, {c.in(1), c.in(2), c.in(3)}, c.mode());
+  for (unsigned half = 0; half < type.count; ++half) {
+    for (const unsigned factor : {1, 2}) {
+      const Value code = c.ir.compute(op::extract, Type::u32, {c.in(factor), 16 * half, 15});
+      const Operand marked = c.ir.compare(ir::Relation::equal, Type::u32, code, out_of_bounds);
+      const Value cleared = c.ir.compute(op::insert, Type::u32, {0, result, 16 * half, 16});
+      result = c.ir.compute(op::select, Type::u32, {marked, cleared, result});
+    }
+  }
+  c.ir.assign(c.out(), result);
 }
 
 void copy_sign(Context& c) {
@@ -75,6 +112,7 @@ void divide_approximately(Context& c) {
   const Value inverse = c.ir.compute(op::fdiv, f32, {number(f32, 1), b},
                                      {.flush_inputs = true, .flush_outputs = true});
   c.ir.emit(op::fmul, f32, {c.out()}, {a, inverse}, mode);
+  c.function.fusion.note_unrounded(c.ir);
 }
 
 /// The .approx.ftz.f64 forms read and write only the upper word.
@@ -98,18 +136,18 @@ void test_class(Context& c) {
 }
 
 constexpr Form forms[] = {
-    {"add {$round} {ftz} {sat} f32", "T T T", {}, direct<op::fadd>},
-    {"add {$round} f64", "T T T", {}, direct<op::fadd>},
-    {"add {rn} {ftz} {sat} f16|f16x2", "T T T", {53, 42}, direct<op::fadd>},
-    {"add {rn} bf16|bf16x2", "T T T", {90, 78}, direct<op::fadd>},
-    {"sub {$round} {ftz} {sat} f32", "T T T", {}, direct<op::fsub>},
-    {"sub {$round} f64", "T T T", {}, direct<op::fsub>},
-    {"sub {rn} {ftz} {sat} f16|f16x2", "T T T", {53, 42}, direct<op::fsub>},
-    {"sub {rn} bf16|bf16x2", "T T T", {90, 78}, direct<op::fsub>},
-    {"mul {$round} {ftz} {sat} f32", "T T T", {}, direct<op::fmul>},
-    {"mul {$round} f64", "T T T", {}, direct<op::fmul>},
-    {"mul {rn} {ftz} {sat} f16|f16x2", "T T T", {53, 42}, direct<op::fmul>},
-    {"mul {rn} bf16|bf16x2", "T T T", {90, 78}, direct<op::fmul>},
+    {"add {$round} {ftz} {sat} f32", "T T T", {}, arithmetic<op::fadd>},
+    {"add {$round} f64", "T T T", {}, arithmetic<op::fadd>},
+    {"add {rn} {ftz} {sat} f16|f16x2", "T T T", {53, 42}, arithmetic<op::fadd>},
+    {"add {rn} bf16|bf16x2", "T T T", {90, 78}, arithmetic<op::fadd>},
+    {"sub {$round} {ftz} {sat} f32", "T T T", {}, arithmetic<op::fsub>},
+    {"sub {$round} f64", "T T T", {}, arithmetic<op::fsub>},
+    {"sub {rn} {ftz} {sat} f16|f16x2", "T T T", {53, 42}, arithmetic<op::fsub>},
+    {"sub {rn} bf16|bf16x2", "T T T", {90, 78}, arithmetic<op::fsub>},
+    {"mul {$round} {ftz} {sat} f32", "T T T", {}, arithmetic<op::fmul>},
+    {"mul {$round} f64", "T T T", {}, arithmetic<op::fmul>},
+    {"mul {rn} {ftz} {sat} f16|f16x2", "T T T", {53, 42}, arithmetic<op::fmul>},
+    {"mul {rn} bf16|bf16x2", "T T T", {90, 78}, arithmetic<op::fmul>},
     {"min {ftz} {NaN@80:70} f32|f16@80:70|f16x2@80:70",
      "T T T",
      {},
@@ -136,19 +174,23 @@ constexpr Form forms[] = {
     {"fma $round f64", "T T T T", {}, direct<op::fma>},
     {"fma rn {ftz} {sat|relu@80:70} f16|f16x2", "T T T T", {53, 42}, direct<op::fma>},
     {"fma rn {relu} bf16|bf16x2", "T T T T", {80, 70}, direct<op::fma>},
+    {"fma rn oob {sat|relu} f16|f16x2", "T T T T", {90, 81}, multiply_add_in_bounds},
+    {"fma rn oob {relu} bf16|bf16x2", "T T T T", {90, 81}, multiply_add_in_bounds},
+    {"mad {ftz} {sat} f32", "T T T T", {}, direct<op::fma>, Since{20, 32}},
+    {"mad f64", "T T T T", {}, direct<op::fma>, Since{0, 14}},
     {"mad $round {ftz} {sat} f32", "T T T T", {20, 20}, direct<op::fma>},
     {"mad $round f64", "T T T T", {}, direct<op::fma>},
-    {"div $round {ftz} f32", "T T T", {20, 14}, direct<op::fdiv>},
-    {"div $round f64", "T T T", {}, direct<op::fdiv>},
+    {"div $round {ftz} f32", "T T T", {20, 14}, by_routine<direct<op::fdiv>>},
+    {"div $round f64", "T T T", {}, by_routine<direct<op::fdiv>>},
     {"div approx|full {ftz} f32", "T T T", {}, divide_approximately},
-    {"rcp $round {ftz} f32|f64", "T T", {}, reciprocal},
+    {"rcp $round {ftz} f32|f64", "T T", {}, by_routine<reciprocal>},
     {"rcp approx {ftz} f32", "T T", {}, reciprocal},
     {"rcp approx ftz f64", "T T", {20, 21}, estimate_f64<false>},
-    {"sqrt $round {ftz} f32", "T T", {20, 20}, direct<op::sqrt>},
-    {"sqrt $round f64", "T T", {}, direct<op::sqrt>},
+    {"sqrt $round {ftz} f32", "T T", {20, 20}, by_routine<direct<op::sqrt>>},
+    {"sqrt $round f64", "T T", {}, by_routine<direct<op::sqrt>>},
     {"sqrt approx {ftz} f32", "T T", {}, direct<op::sqrt>},
     {"rsqrt approx {ftz} f32", "T T", {}, direct<op::rsqrt>},
-    {"rsqrt approx f64", "T T", {}, direct<op::rsqrt>},
+    {"rsqrt approx f64", "T T", {}, by_routine<direct<op::rsqrt>>},
     {"rsqrt approx ftz f64", "T T", {20, 40}, estimate_f64<true>},
     {"sin approx {ftz} f32", "T T", {}, direct<op::sin>},
     {"cos approx {ftz} f32", "T T", {}, direct<op::cos>},
@@ -157,15 +199,26 @@ constexpr Form forms[] = {
     {"ex2 approx f16|f16x2", "T T", {75, 70}, direct<op::exp2>},
     {"ex2 approx ftz bf16|bf16x2", "T T", {90, 78}, direct<op::exp2>},
     {"tanh approx f32|f16|f16x2|bf16@90:78|bf16x2@90:78", "T T", {75, 70}, direct<op::tanh>},
-    {"abs {ftz} f32|f16@53:65|f16x2@53:65", "T T", {}, change_sign<false>},
-    {"abs f64|bf16@80:70|bf16x2@80:70", "T T", {}, change_sign<false>},
-    {"neg {ftz} f32|f16@53:60|f16x2@53:60", "T T", {}, change_sign<true>},
-    {"neg f64|bf16@80:70|bf16x2@80:70", "T T", {}, change_sign<true>},
+    {"abs {ftz} f32|f16@53:65|f16x2@53:65", "T T", {}, absolute},
+    {"abs f64|bf16@80:70|bf16x2@80:70", "T T", {}, absolute},
+    {"neg {ftz} f32|f16@53:60|f16x2@53:60", "T T", {}, negate},
+    {"neg f64|bf16@80:70|bf16x2@80:70", "T T", {}, negate},
     {"copysign f32|f64", "T T T", {20, 20}, copy_sign},
     {"testp finite|infinite|number|notanumber|normal|subnormal f32|f64",
      "pred T",
      {20, 20},
      test_class},
+    // ptxas takes these, but an H100 ignores their rounding or computes nonsense.
+    {"fma rz|rm|rp {oob@90:81} {relu} bf16|bf16x2", "T T T T", {80, 70}},
+    {"add {$round} {ftz} f32x2", "T T T", {100, 86}},
+    {"sub {$round} {ftz} f32x2", "T T T", {100, 86}},
+    {"mul {$round} {ftz} f32x2", "T T T", {100, 86}},
+    {"fma $round {ftz} f32x2", "T T T T", {100, 86}},
+    {"add {$round} {sat} f32 f16|bf16", "T U T", {100, 86}},
+    {"sub {$round} {sat} f32 f16|bf16", "T U T", {100, 86}},
+    {"fma $round {sat} f32 f16|bf16", "T U U T", {100, 86}},
+    {"min {ftz} {NaN} {abs} f32", "T T T T", {100, 88}},
+    {"max {ftz} {NaN} {abs} f32", "T T T T", {100, 88}},
 };
 
 }  // namespace

@@ -37,6 +37,12 @@ void sum_of_differences(Context& c) {
   accumulate(c, c.ir.compute(op::abs_difference, c.type().type, {c.in(1), c.in(2)}));
 }
 
+template <const ir::Op& op>
+void divide(Context& c) {
+  if (!c.operand(2).is_number()) c.function.fusion.note_branch(c.ir);
+  lower_directly(c, op);
+}
+
 void negate(Context& c) { c.ir.emit(op::sub, c.type().type, {c.out()}, {0, c.in(1)}); }
 
 template <const ir::Op& extreme>
@@ -45,22 +51,28 @@ void extreme_relu(Context& c) {
   c.ir.emit(op::max, type, {c.out()}, {c.ir.compute(extreme, type, {c.in(1), c.in(2)}), 0});
 }
 
-void with_carry(Context& c, const ir::Op& op, const Value& a, const Value& b, bool reads_carry) {
+void add_with_carry(Context& c, const Value& a, const Value& b, Operand carry_in) {
   const Operand carry_out = c.has("cc") ? c.kernel.carry : c.ir.temporary_mask();
-  c.ir.emit(op, c.type().type, {c.out(), carry_out},
-            {a, b, reads_carry ? c.kernel.carry : ir::constant(0)});
+  c.ir.emit(op::add_carry, c.type().type, {c.out(), carry_out}, {a, b, carry_in});
 }
 
-template <const ir::Op& op, bool reads_carry>
-void extended(Context& c) {
-  with_carry(c, op, c.in(1), c.in(2), reads_carry);
+template <bool reads_carry>
+void extended_add(Context& c) {
+  add_with_carry(c, c.in(1), c.in(2), reads_carry ? c.kernel.carry : ir::constant(0));
+}
+
+/// The hardware adds the complement, so its flag is set when there is no borrow.
+template <bool reads_carry>
+void extended_subtract(Context& c) {
+  add_with_carry(c, c.in(1), c.ir.compute(op::bit_xor, c.type().type, {c.in(2), -1}),
+                 reads_carry ? c.kernel.carry : ir::constant(1));
 }
 
 template <bool reads_carry>
 void extended_multiply(Context& c) {
   const Value product = c.ir.compute(c.which("lo|hi") == 0 ? op::mul : op::mul_high, c.type().type,
                                      {c.in(1), c.in(2)});
-  with_carry(c, op::add_carry, product, c.in(3), reads_carry);
+  add_with_carry(c, product, c.in(3), reads_carry ? c.kernel.carry : ir::constant(0));
 }
 
 /// dp4a and dp2a: the parts of the first input times bytes of the second.
@@ -94,22 +106,29 @@ constexpr Form forms[] = {
     {"mad24 lo|hi u32|s32", "T T T T", {}, multiply_24},
     {"mad24 hi sat s32", "T T T T", {}, multiply_24},
     {"sad $int", "T T T T", {}, sum_of_differences},
-    {"div $int", "T T T", {}, direct<op::div>},
-    {"rem $int", "T T T", {}, direct<op::rem>},
+    {"div $int", "T T T", {}, divide<op::div>},
+    {"rem $int", "T T T", {}, divide<op::rem>},
     {"abs s16|s32|s64", "T T", {}, direct<op::abs>},
     {"neg s16|s32|s64", "T T", {}, negate},
     {"min $int|u16x2@90:80|s16x2@90:80", "T T T", {}, direct<op::min>},
     {"max $int|u16x2@90:80|s16x2@90:80", "T T T", {}, direct<op::max>},
     {"min relu s32|s16x2", "T T T", {90, 80}, extreme_relu<op::min>},
     {"max relu s32|s16x2", "T T T", {90, 80}, extreme_relu<op::max>},
-    {"add cc u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended<op::add_carry, false>},
-    {"addc {cc} u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended<op::add_carry, true>},
-    {"sub cc u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended<op::sub_borrow, false>},
-    {"subc {cc} u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended<op::sub_borrow, true>},
+    {"add cc u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended_add<false>},
+    {"addc {cc} u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended_add<true>},
+    {"sub cc u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended_subtract<false>},
+    {"subc {cc} u32|s32|u64@20:43|s64@20:43", "T T T", {}, extended_subtract<true>},
     {"mad lo|hi cc u32|s32|u64@20:43|s64@20:43", "T T T T", {20, 30}, extended_multiply<false>},
     {"madc lo|hi {cc} u32|s32|u64@20:43|s64@20:43", "T T T T", {20, 30}, extended_multiply<true>},
     {"dp4a u32|s32 u32|s32", "u32 u32 u32 u32", {61, 50}, dot_product<4>},
     {"dp2a lo|hi u32|s32 u32|s32", "u32 u32 u32 u32", {61, 50}, dot_product<2>},
+    // ptxas takes these, but the manual gives them no meaning.
+    {"addc u16|s16", "T T T"},
+    {"subc u16|s16", "T T T"},
+    {"madc lo|hi u16|s16", "T T T T", {20, 30}},
+    {"addc sat s32", "T T T"},
+    {"subc sat s32", "T T T"},
+    {"madc hi sat s32", "T T T T", {20, 30}},
 };
 
 }  // namespace

@@ -28,7 +28,6 @@ constexpr Form forms[] = {
     {"alloca"},
     {"stacksave"},
     {"stackrestore"},
-    {"fns"},
     {"griddepcontrol"},
     {"applypriority"},
     {"discard"},

@@ -1,0 +1,25 @@
+// Fuses a product with the sums that use it, as ptxas does where neither names a rounding.
+// docs/ptx.md states the rule.
+#pragma once
+
+#include <vector>
+
+#include "ir/builder.h"
+
+namespace lanewise::parser::ptx {
+
+/// Takes notes while one function is lowered, and then rewrites its code.
+class Fusion {
+ public:
+  /// The last instruction emitted is a product or a sum that may be fused.
+  void note_unrounded(const ir::Builder& ir) { unrounded_.push_back(ir.kernel().code.size() - 1); }
+  /// The hardware's code branches here, though the IR does not.
+  void note_branch(const ir::Builder& ir) { branches_.push_back(ir.kernel().code.size()); }
+
+  void apply(ir::Builder& ir) const;
+
+ private:
+  std::vector<std::size_t> unrounded_, branches_;  ///< Ascending places in the code.
+};
+
+}  // namespace lanewise::parser::ptx
