@@ -42,3 +42,10 @@ add_dependencies(test_src cuda amdhip64)
 lanewise_tests(executive/numerics ONCE)
 lanewise_tests(tools/lanewise ONCE)
 add_dependencies(test_tools_lanewise lanewise)
+
+file(GLOB recordings CONFIGURE_DEPENDS recordings/*.txt recordings/*.ptx)
+foreach(level IN LISTS LANEWISE_VECTOR_LEVELS)
+  add_test(NAME recordings@${level} COMMAND lanewise-record $<TARGET_FILE:cuda> ${recordings})
+  set_tests_properties(recordings@${level} PROPERTIES ENVIRONMENT LANEWISE_VECTOR=${level}
+                       SKIP_REGULAR_EXPRESSION "this processor lacks the vector level")
+endforeach()

@@ -1,2 +1,3 @@
 add_subdirectory(lanewise)
 add_subdirectory(benchmark)
+add_subdirectory(recorder)

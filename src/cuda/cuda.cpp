@@ -140,6 +140,14 @@ LANEWISE_EXPORT Status cuDeviceGet(int* device, int ordinal) {
   });
 }
 
+LANEWISE_EXPORT Status cuDeviceGetName(char* name, int size, int ordinal) {
+  return guarded([&] {
+    const std::string text = fmt::format("Lanewise {}", device_at(ordinal).device.info().name);
+    require(name != nullptr && size > 0);
+    name[text.copy(name, size - 1)] = '\0';
+  });
+}
+
 LANEWISE_EXPORT Status cuDevicePrimaryCtxRetain(Driver** context, int device) {
   return guarded([&] {
     deref(context) = &device_at(device);
