@@ -140,17 +140,28 @@ void multiply(const Frame& frame) {
     }
   }
 
+  // Nearly always D is C, and the rule can work in the registers. Otherwise it works on a copy,
+  // because D may overlap what is still to be read.
+  const bool in_place = size != 4 && !form.index_shift &&
+                        std::equal(instruction.results.begin(), instruction.results.end(),
+                                   instruction.inputs.begin() + c);
   const Rule rule = find_rule(form);
-  Words rows[most_tiles][chunk_lanes];
+  Words copies[most_tiles][chunk_lanes];
   for (unsigned index = 0; index < tiles; ++index) {
+    Words* rows[chunk_lanes];
     unrolled<chunk_lanes>([&](unsigned row) {
       const Place place = place_of<size>(index, row);
-      rows[index][row] = read_chunk(frame.words(c + place.item), place.chunk);
+      rows[row] = reinterpret_cast<Words*>(frame.words(c + place.item)) + place.chunk;
     });
+    for (unsigned row = 0; row < chunk_lanes && !in_place; ++row) {
+      copies[index][row] = *rows[row];
+      rows[row] = &copies[index][row];
+    }
     const unsigned i = size == 32 ? index / 2 : index;
     const unsigned j = size == 32 ? index / 4 * 2 + index % 2 : index;
-    const Tile tile{form,        instruction.mode, a_panels[i], b_panels[j], a_scales[i],
-                    b_scales[j], rows[index],      0,           chunk_lanes};
+    const Tile tile{form,        instruction.mode, a_panels[i], b_panels[j],
+                    a_scales[i], b_scales[j],      rows,        0,
+                    chunk_lanes};
     if (form.index_shift) {
       run_sparse(rule, tile, frame.words(extra) + i * chunk_lanes, *form.index_shift);
     } else {
@@ -158,12 +169,13 @@ void multiply(const Frame& frame) {
     }
   }
 
+  if (in_place) return;
   const unsigned d = frame.result(0);
   for (unsigned index = 0; index < tiles; ++index) {
     unrolled<chunk_lanes>([&](unsigned row) {
       const Place place = place_of<size>(index, row);
       u32* to = frame.words(d + place.item) + place.chunk * chunk_lanes;
-      write_chunk(to, 0, stored_lanes(size, row), rows[index][row]);
+      write_chunk(to, 0, stored_lanes(size, row), copies[index][row]);
     });
   }
 }

@@ -119,9 +119,8 @@ Words add_accumulator(const Sum<double>& sum, Floats c, bool drops_far) {
 template <Pass pass>
 [[gnu::always_inline]] inline bool add_accumulator(const Sum<float>& sum, Words& c) {
   constexpr s32 c_bits = 29, least_unit = -125;
-  const Words c_field = c << 1 >> 24;
-  const Integers c_is_zero = (c & 0x7fffffff) == 0;
-  Integers in_range = suits_float(sum.exponent, sum_bits) & ((c_field - 32 < 223) | c_is_zero);
+  const Words c_field = (c + c) >> 24;
+  Integers in_range = suits_float(sum.exponent, sum_bits) & ((c_field - 32 < 223) | (c == 0));
   // Any more could overflow, or cancel so much of c that the sticky bit below would count.
   if (pass.products() > 16) in_range &= __builtin_elementwise_abs(sum.units) <= 60 << sum_bits;
   if (mask_of(in_range) != low_bits(chunk_lanes)) [[unlikely]]
@@ -130,13 +129,12 @@ template <Pass pass>
   const Integers sum_unit = max(sum.exponent - sum_bits, Integers(least_unit));
   const Integers c_unit = convert_vector<s32>(c_field) - 127 - c_bits;
   const Integers unit = max(sum_unit, c_unit);
-  const Integers c_significand =
-      chop(__builtin_bit_cast(Floats, (c & 0x807fffff) | (127 + c_bits) << 23));
-  Integers absent = c_is_zero;
-  if (pass.drops_far_accumulator()) absent |= unit - c_unit > 30;
+  // For +0 this is 2^29, but its exponent is so low that all of it is shifted out.
+  Integers addend = chop(__builtin_bit_cast(Floats, (c & 0x807fffff) | (127 + c_bits) << 23));
+  addend = shift_down(addend, unit - c_unit);
+  if (pass.drops_far_accumulator()) addend = unit - c_unit > 30 ? Integers(0) : addend;
   const Integers shift = __builtin_elementwise_min(unit - sum_unit, Integers(31));
-  const Integers total =
-      (sum.units >> shift) + (absent != 0 ? Integers(0) : shift_down(c_significand, unit - c_unit));
+  const Integers total = (sum.units >> shift) + addend;
 
   // What the products lost in that shift can only break a tie. The rule keeps the part of it that
   // is within 31 bits of the total's leading bit, and at most 3 bits: so it counts if, moved up to
@@ -163,15 +161,15 @@ template <Pass pass>
   const Integers scale = scale_exponent<pass>(tile, row, k);
   sum.exponent += scale;
   sum.units += convert_vector<double>(is_special(scale) != 0 ? Floats(__builtin_nanf("")) : 0);
-  const auto c = __builtin_bit_cast(Floats, tile.rows[row]);
-  tile.rows[row] = add_accumulator(sum, c, pass.drops_far_accumulator());
+  const auto c = __builtin_bit_cast(Floats, *tile.rows[row]);
+  *tile.rows[row] = add_accumulator(sum, c, pass.drops_far_accumulator());
 }
 
 /// A NaN becomes +0, and an infinity the largest finite value.
 void saturate(const Tile& tile) {
   for (unsigned row = tile.first_row; row < tile.end_row; ++row) {
-    const Words bits = tile.rows[row], limited = bits == nan_bits ? Words(0) : bits - 1;
-    tile.rows[row] = (bits & infinity_bits) == infinity_bits ? limited : bits;
+    const Words bits = *tile.rows[row], limited = bits == nan_bits ? Words(0) : bits - 1;
+    *tile.rows[row] = (bits & infinity_bits) == infinity_bits ? limited : bits;
   }
 }
 
@@ -182,7 +180,7 @@ template <Pass pass>
   for (unsigned row = tile.first_row; row < tile.end_row; ++row) {
     Sum<float> sum = sum_products<float, pass>({b, tile.a, row, k});
     sum.exponent += scale_exponent<pass>(tile, row, k);
-    if (!add_accumulator<pass>(sum, tile.rows[row])) left |= u64{1} << row;
+    if (!add_accumulator<pass>(sum, *tile.rows[row])) left |= u64{1} << row;
   }
   return left;
 }
@@ -201,7 +199,7 @@ void add_integers(const Tile& tile) {
   const unsigned depth = tile.form.products(),
                  step = saturates ? tile.form.saturation_depth : depth;
   for (unsigned row = tile.first_row; row < tile.end_row; ++row) {
-    Words total = tile.rows[row];
+    Words total = *tile.rows[row];
     for (unsigned first = 0; first < depth; first += step) {
       Floats sum = 0;
       for (unsigned k = first; k < first + step; k += 4)
@@ -210,17 +208,17 @@ void add_integers(const Tile& tile) {
                               __builtin_elementwise_add_sat(convert_vector<s32>(total), chop(sum)))
                         : total + convert_vector<u32>(chop(sum));
     }
-    tile.rows[row] = total;
+    *tile.rows[row] = total;
   }
 }
 
 void add_fused(const Tile& tile) {
   const unsigned depth = tile.form.depth;
   for (unsigned row = tile.first_row; row < tile.end_row; ++row) {
-    const auto c = __builtin_bit_cast(Floats, tile.rows[row]);
+    const auto c = __builtin_bit_cast(Floats, *tile.rows[row]);
     const Floats d =
         fused_row<semantics::F32>(tile.a.values, row, tile.b.values, depth, c, tile.mode.overflow);
-    tile.rows[row] = __builtin_bit_cast(Words, d);
+    *tile.rows[row] = __builtin_bit_cast(Words, d);
   }
 }
 

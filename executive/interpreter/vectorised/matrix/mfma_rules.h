@@ -24,7 +24,7 @@ struct Tile {
   ir::Mode mode;
   const Panel &a, &b;
   const Scales &a_scales, &b_scales;
-  Words* rows;  ///< They hold C, and then D.
+  Words* const* rows;  ///< They hold C, and then D.
   unsigned first_row, end_row;
 };
 
