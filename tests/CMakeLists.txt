@@ -34,6 +34,7 @@ endfunction()
 
 lanewise_tests(async)
 lanewise_tests(executive/interpreter)
+lanewise_tests(executive/mfma)
 lanewise_tests(ir ONCE)
 lanewise_tests(parser/amdgpu/vector)
 lanewise_tests(parser/ptx)
