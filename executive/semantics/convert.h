@@ -49,8 +49,7 @@ F32 to_f32(Mode mode, T a) {
   if constexpr (std::integral<T> && sizeof(T) == 4) {
     if (host_converts(mode)) return from_host(static_cast<float>(a));
   } else if constexpr (std::same_as<T, F16>) {
-    if (host_converts(mode) && mode.nan == ir::NanRule::canonical)
-      return canonicalize(mode, from_host(host(a)));
+    if (host_converts(mode)) return canonicalize(mode, from_host(host(a)));
   } else if constexpr (std::same_as<T, F64>) {
     const double value = host(a);
     a = {a.is_nan() ? a.bits : from_host(unless_tiny<F32>(mode, value, value + value)).bits};
@@ -64,8 +63,7 @@ T from_f32(Mode mode, F32 a) {
     return to_integer<T>(mode, a);
   } else {
     if constexpr (std::same_as<T, F16>) {
-      if (host_converts(mode) && mode.nan == ir::NanRule::canonical)
-        return canonicalize(mode, narrow<T>(mode, host(a)));
+      if (host_converts(mode)) return canonicalize(mode, narrow<T>(mode, host(a)));
     }
     return to_float<T>(mode, a);
   }
@@ -80,6 +78,12 @@ T from_f32_stochastic(Mode mode, F32 a, u32 random) {
 
 template <class T>
 F64 to_f64(Mode mode, T a) {
+  // The host's conversion of 32 bits is exact, and keeps a NaN's payload.
+  if constexpr (std::same_as<T, F32>) {
+    return canonicalize(mode, from_host(double{input(mode, a)}));
+  } else if constexpr (sizeof(T) == 4) {
+    return clamped(mode, from_host(static_cast<double>(a)));
+  }
   return to_float<F64>(mode, a);
 }
 

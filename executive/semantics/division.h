@@ -28,20 +28,22 @@ Both<T, bool> division_scale(Mode mode, T value, T denominator, T numerator) {
   for_above = underflows ? for_below + shift : for_above;
 
   const bool is_below = value.flushed(mode.flush_inputs).bits == below.bits;
-  const T scaled = ldexp(mode, value, is_below ? for_below : for_above);
+  const s32 places = is_below ? for_below : for_above;
+  const T factor{T::one + places * T::least_normal};
+  const T scaled = finish(mode, input(mode, value) * host(factor), value);
   const bool has_zero = below.magnitude() == 0 || above.magnitude() == 0;
   return {{has_zero ? nan_result(mode, T{}).bits : scaled.bits}, overflows || underflows};
 }
 
 /// a * b + c for finite inputs, with whatever lies beyond 64 bits kept as a sticky last bit.
-inline numerics::Unpacked<u64> exact_fma(F64 a, F64 b, F64 c) {
+inline numerics::Unpacked<u64> exact_fma(bool flush, F64 a, F64 b, F64 c) {
   using Wider = Wide<u64>;
   struct Term {
     Wider digits;  // Bit 125 weighs 2^exponent.
     s64 exponent;
     bool negative;
   };
-  const auto x = normalized(a), y = normalized(b), z = normalized(c);
+  const auto x = normalized(a, flush), y = normalized(b, flush), z = normalized(c, flush);
   Term terms[] = {{Wider{x.significand} * y.significand >> 1, x.exponent + y.exponent,
                    x.negative != y.negative},
                   {Wider{z.significand} << 62, z.exponent, z.negative}};
@@ -64,19 +66,18 @@ inline numerics::Unpacked<u64> exact_fma(F64 a, F64 b, F64 c) {
 
 /// The size of `c`, the quotient so far, tells which way the operands were scaled.
 template <class T>
-T division_fma(Mode mode, T a, T b, T c, bool scaled) {
-  mode.flush_inputs = false;
+T division_fma(Mode mode, T a, T b, T c) {
   const bool upward = exponent_field(c) > T::format.bias;
   if constexpr (std::same_as<T, F32>) {
-    const double product = double{host(a)} * host(b), addend = host(c);
+    const double product = double{input(mode, a)} * input(mode, b), addend = input(mode, c);
     const bool nearest = mode.rounding == ir::Rounding::nearest_even;
     const double sum = nearest ? sum_to_odd(product, addend) : product + addend;
     const double factor = upward ? 0x1p64 : 0x1p-64;
-    return finish(mode, static_cast<float>(scaled ? sum * factor : sum), a, b, c);
+    return finish(mode, static_cast<float>(sum * factor), a, b, c);
   } else {
     const bool finite = max(max(a.magnitude(), b.magnitude()), c.magnitude()) < T::infinity;
-    if (!scaled || !finite) return fma(mode, a, b, c);
-    auto sum = exact_fma(a, b, c);
+    if (!finite) return fma(mode, a, b, c);
+    auto sum = exact_fma(mode.flush_inputs, a, b, c);
     if (sum.significand == 0) return fma(mode, a, b, c);
     sum.exponent += upward ? division_shift<T> : -division_shift<T>;
     return {numerics::pack(sum, T::format, rules(mode))};
@@ -91,7 +92,10 @@ T division_fixup(Mode mode, T quotient, T denominator, T numerator) {
   constexpr s32 range = T::format.bias + static_cast<s32>(T::format.fraction_bits);
   const bool underflows =
       !std::same_as<T, F16> && exponent_field(above) - exponent_field(below) < -range;
-  const T out_of_range = ldexp(mode, T{sign | T::one}, underflows ? -2 * range : 2 * range);
+  // The square of the least or the greatest normal number rounds as such a quotient would.
+  const auto bound = underflows ? T::least_normal : T::infinity - 1;
+  const T out_of_range =
+      narrow<T>(mode, host(T{sign | bound}) * host(T{bound})).flushed(mode.flush_outputs);
   auto bits = underflows || quotient.magnitude() >= T::infinity ? out_of_range.bits
                                                                 : sign | quotient.magnitude();
   const bool infinite = below.magnitude() == 0 || above.magnitude() == T::infinity;

@@ -13,10 +13,12 @@ namespace lanewise::semantics {
 /// The minNum and maxNum of IEEE 754-2008: a signalling NaN wins, and a quiet one is ignored.
 template <bool greater, class T>
 T extreme_number(Mode mode, T a, T b) {
-  const auto signals = [](T x) { return x.is_nan() && (x.bits & T::quiet_bit) == 0; };
-  const T first{signals(a) || !(a.is_nan() || signals(b)) ? a.bits : b.bits};
-  const T second{signals(a) || (b.is_nan() && !a.is_nan()) ? first.bits : b.bits};
-  return extreme<greater, true>(mode, first, second);
+  const auto x = input(mode, a), y = input(mode, b);
+  const auto of_equals = greater ? a.bits & b.bits : a.bits | b.bits;  // They may be -0 and +0.
+  const bool by_nan = __builtin_isnan(x) ? (a.bits & T::quiet_bit) == 0
+                                         : __builtin_isnan(y) && (b.bits & T::quiet_bit) != 0;
+  const auto of_unequals = by_nan || (greater ? x > y : x < y) ? a.bits : b.bits;
+  return canonicalize(mode, T{x == y ? of_equals : of_unequals});
 }
 
 template <class T>

@@ -76,7 +76,22 @@ Value align_bytes(Alu& alu) {
   return alu.word(op::funnel_shift, {alu.in(1), alu.in(0), places});
 }
 
-Value permute(Alu& alu) { return alu.word(op::pick_bytes, {alu.in(1), alu.in(0), alu.in(2)}); }
+Value permute(Alu& alu) {
+  const Value from{alu.in(1)[0], alu.in(0)[0]};
+  const Operand selector = alu.in(2)[0];
+  const auto code = [&](unsigned place) { return selector.value >> 8 * place & 0xff; };
+  if (selector.is_register() || (selector.value & ~0x07070707) != 0) {
+    return alu.word(op::pick_bytes, {from[0], from[1], selector});
+  }
+  // Moving each run of neighbouring bytes as one field is much faster.
+  Operand result{};
+  for (unsigned place = 0; place < 4; ++place) {
+    if (place > 0 && code(place) == code(place - 1) + 1 && code(place) != 4) continue;
+    const Operand run = alu.from_bit(from[code(place) / 4], 8 * (code(place) % 4));
+    result = place == 0 ? run : alu.word(op::insert, {run, result, 8 * place, 32});
+  }
+  return result;
+}
 
 Value count_ones(Alu& alu) {
   const Operand ones = alu.word(op::popcount, {alu.in(0)}), start = alu.in(1)[0];

@@ -60,9 +60,17 @@ Value division_scale(Alu& alu) {
   return {};
 }
 
+/// It is a plain fma but in the lanes of VCC, which are rare.
 Value division_fma(Alu& alu) {
-  const Operand vcc = Context::as_mask(KernelLowering::scalar(code::vcc));
-  return alu.compute(op::division_fma, alu.type(), {alu.in(0), alu.in(1), alu.in(2), vcc});
+  Context& context = alu.context;
+  ir::Mode mode = alu.mode(alu.type());
+  mode.flush_inputs = false;
+  const Value a = alu.in(0), b = alu.in(1), c = alu.in(2);
+  const Value result = context.compute(op::fma, alu.type(), {a, b, c}, mode);
+  context.set_guard(ir::Guard{Context::as_mask(KernelLowering::scalar(code::vcc))});
+  context.emit(op::division_fma, alu.type(), {result}, {a, b, c}, mode);
+  context.set_guard(std::nullopt);
+  return result;
 }
 
 constexpr Basis bound = Basis::error_bound, model = Basis::published_model;

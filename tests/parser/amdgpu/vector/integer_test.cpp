@@ -97,6 +97,7 @@ TEST(VectorInteger, Bits) {
       {"v_perm_b32 v0, A, B, C", {0x77665544, 0x33221100, 0x07000405}, {0x77004455}},
       {"v_perm_b32 v0, A, B, C", {0x80007000, 0x70008000, 0x0b0a0908}, {0xff0000ff}},
       {"v_perm_b32 v0, A, B, C", {~0U, 0x80, 0x0c0dff00}, {0x00ffff80}},
+      {"s_mov_b32 s4, 0x05040302; v_perm_b32 v0, A, B, s4; s_mov_b32 s4, 0x00070601; v_perm_b32 v1, A, B, s4", {0x77665544, 0x33221100}, {0x55443322, 0x00776611}},
       {"v_bfrev_b32 v0, A; v_bcnt_u32_b32 v1, A, 1", {0x13}, {0xc8000000, 4}},
       {"v_ffbh_u32 v0, A; v_ffbh_u32 v1, 0; v_ffbl_b32 v2, B; v_ffbl_b32 v3, 0", {0xffff, 0xff000008}, {16, ~0U, 3, ~0U}},
       {"v_ffbh_i32 v0, A; v_ffbh_i32 v1, B; v_ffbh_i32 v2, -1", {0x0fffffff, 0xfffffffe}, {4, 31, ~0U}},
