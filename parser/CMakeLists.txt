@@ -1,10 +1,15 @@
 find_package(BISON 3.8 REQUIRED)
 find_package(FLEX 2.6 REQUIRED)
 find_library(LIBELF elf REQUIRED)
+find_library(LIBMD md REQUIRED)
+find_library(LIBYAML_CPP yaml-cpp REQUIRED)
+find_library(LIBZ z REQUIRED)
+find_library(LIBZSTD zstd REQUIRED)
 find_path(MSGPACK_INCLUDE msgpack.hpp REQUIRED)
 
 lanewise_layer()
-target_link_libraries(lanewise_parser PUBLIC lanewise_ir PRIVATE ${LIBELF})
+target_link_libraries(lanewise_parser PUBLIC lanewise_ir
+                      PRIVATE ${LIBELF} ${LIBMD} ${LIBYAML_CPP} ${LIBZ} ${LIBZSTD})
 target_compile_definitions(lanewise_parser PRIVATE MSGPACK_NO_BOOST)
 target_include_directories(lanewise_parser SYSTEM PRIVATE ${MSGPACK_INCLUDE})
 target_include_directories(lanewise_parser SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
@@ -19,4 +24,5 @@ function(lanewise_add_grammar name folder)
   set_property(SOURCE ${out}_grammar.cpp ${out}_scanner.cpp PROPERTY COMPILE_OPTIONS -Wno-unused)
 endfunction()
 
+lanewise_add_grammar(amdgpu amdgpu/text)
 lanewise_add_grammar(ptx ptx)

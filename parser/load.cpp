@@ -1,7 +1,9 @@
 #include "parser/load.h"
 
 #include "ir/verifier.h"
+#include "parser/amdgpu/bundle.h"
 #include "parser/amdgpu/elf.h"
+#include "parser/amdgpu/text/assemble.h"
 #include "parser/ptx/module_lowering.h"
 #include "parser/ptx/target.h"
 
@@ -11,10 +13,21 @@ namespace {
 
 ir::Module lower(std::string_view image, const std::string& name) {
   if (amdgpu::is_elf(image)) return amdgpu::lower(amdgpu::read_elf(image, name));
-  return ptx::lower(SourceText(name, image.substr(0, image.find_last_not_of('\0') + 1)));
+  if (image.starts_with("BC\xC0\xDE")) {
+    fail(ErrorKind::invalid_image, "{}: this is LLVM bitcode; compile it to PTX or a code object",
+         name);
+  }
+  const SourceText source(name, image.substr(0, image.find_last_not_of('\0') + 1));
+  return amdgpu::is_assembly(source.text()) ? amdgpu::lower(amdgpu::assemble(source))
+                                            : ptx::lower(source);
 }
 
 }  // namespace
+
+std::vector<Part> unbundle(std::string_view image, const std::string& name) {
+  if (!amdgpu::is_binary_bundle(image) && !amdgpu::is_text_bundle(image)) return {};
+  return amdgpu::read_bundle(image, name);
+}
 
 ir::Module load(std::string_view image, const std::string& name) {
   if (image.size() > most_module_bytes) {
@@ -28,6 +41,7 @@ ir::Module load(std::string_view image, const std::string& name) {
 
 std::size_t image_size(const char* image) {
   const std::string_view text = image;
+  if (amdgpu::is_binary_bundle(text)) return amdgpu::bundle_size(image);
   return amdgpu::is_elf(text) ? amdgpu::elf_size(image) : text.size();
 }
 

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ir/device_model.h"
 #include "ir/module.h"
@@ -10,6 +11,14 @@
 namespace lanewise::parser {
 
 constexpr std::size_t most_module_bytes = std::size_t{1} << 30;
+
+/// One module of a file that holds several targets.
+struct Part {
+  std::string target, name, content;
+};
+
+/// The modules of an offload bundle, one for each device at most. Any other file has none.
+std::vector<Part> unbundle(std::string_view image, const std::string& name);
 
 /// Tells the kind of module from its content. `name` appears in diagnostics.
 ir::Module load(std::string_view image, const std::string& name);

@@ -59,7 +59,8 @@ std::span<std::byte> Device::memory_at(std::uint64_t address, std::size_t bytes)
   return {executive::host_pointer(address), bytes};
 }
 
-Module Device::load(const Image& image) const {
+Module Device::load(const Image& file) const {
+  const Image image = file.for_device(state_->model.name);
   if (!image.runs_on(state_->model.name)) {
     fail(ErrorKind::wrong_target, "{} is built for {}, which does not run on {}",
          image.state_->name, image.target(), state_->model.name);

@@ -36,7 +36,13 @@ std::size_t Image::State::index_of(std::string_view kernel) const {
 
 Image::Image(std::string_view content, const std::string& name) {
   const executive::DefaultFloatState float_state;  // Literals are rounded on the host.
-  State state{name, parser::load(content, name)};
+  State state{.name = name, .others = parser::unbundle(content, name)};
+  if (state.others.empty()) {
+    state.module = parser::load(content, name);
+  } else {
+    state.module = parser::load(state.others[0].content, state.others[0].name);
+    state.others.erase(state.others.begin());
+  }
   for (const ir::Kernel& kernel : state.module.kernels) state.kernels.push_back(describe(kernel));
   state_ = std::make_shared<const State>(std::move(state));
 }
@@ -53,8 +59,20 @@ Image Image::from_address(const void* content) {
 const std::string& Image::target() const { return state_->module.target; }
 const std::vector<KernelInfo>& Image::kernels() const { return state_->kernels; }
 
+std::vector<std::string> Image::other_targets() const {
+  std::vector<std::string> targets;
+  for (const parser::Part& part : state_->others) targets.push_back(part.target);
+  return targets;
+}
+
+Image Image::for_device(std::string_view device) const {
+  const auto part = std::ranges::find(state_->others, device, &parser::Part::target);
+  return part == state_->others.end() ? *this : Image(part->content, part->name);
+}
+
 bool Image::runs_on(std::string_view device) const {
-  return parser::runs_on(target(), ir::device_model(device));
+  return parser::runs_on(target(), ir::device_model(device)) ||
+         std::ranges::count(state_->others, device, &parser::Part::target) != 0;
 }
 
 std::string_view Image::default_device() const {

@@ -10,6 +10,7 @@
 #include "ir/device_model.h"
 #include "ir/module.h"
 #include "lanewise/lanewise.h"
+#include "parser/load.h"
 
 namespace lanewise {
 
@@ -17,6 +18,7 @@ struct Image::State {
   std::string name;
   ir::Module module;
   std::vector<KernelInfo> kernels;
+  std::vector<parser::Part> others;  ///< The rest of a bundle, read only if a device asks for it.
 
   /// Throws, listing the kernels, if there is none of this name.
   [[nodiscard]] std::size_t index_of(std::string_view kernel) const;

@@ -188,12 +188,11 @@ std::string modifier_text(const Decoded& instruction, const Modifier& modifier, 
 }  // namespace
 
 std::string disassemble(const Decoded& instruction) {
-  static constexpr std::string_view suffixes[] = {"_e32", "_e64", "_sdwa", "_dpp"};
   const Opcode& row = *instruction.opcode;
   std::string text = row.name;
   const bool suffixed = instruction.form != Form::plain ||
                         (row.has_form(Form::e64) && !row.has(quirk::no_e32_suffix));
-  if (suffixed && !row.operands.empty()) text += suffixes[static_cast<u8>(instruction.form)];
+  if (suffixed && !row.operands.empty()) text += form_suffixes[static_cast<u8>(instruction.form)];
 
   std::string operands;
   for (const Slot& slot : slots(instruction)) append(operands, ", ", operand(instruction, slot));

@@ -82,6 +82,7 @@ inline constexpr Named hardware_registers[] = {{"MODE", 1},
                                                {"SQ_PERF_SNAPSHOT_DATA1", 22},
                                                {"SQ_PERF_SNAPSHOT_PC_LO", 23},
                                                {"SQ_PERF_SNAPSHOT_PC_HI", 24}};
+inline constexpr std::string_view form_suffixes[] = {"_e32", "_e64", "_sdwa", "_dpp"};
 inline constexpr std::string_view select_names[] = {"BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3",
                                                     "WORD_0", "WORD_1", "DWORD"};
 inline constexpr std::string_view unused_names[] = {"UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"};

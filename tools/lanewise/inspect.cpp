@@ -19,10 +19,7 @@ void print_kernel(const KernelInfo& kernel) {
   for (const std::string& diagnostic : kernel.unsupported) fmt::print("{}\n", diagnostic);
 }
 
-}  // namespace
-
-Exit inspect(const InspectOptions& options) {
-  const Image image = Image::from_file(options.file);
+void print_image(const InspectOptions& options, const Image& image) {
   std::span kernels(image.kernels());
   if (!options.kernel.empty()) kernels = {&choose_kernel(image, options.kernel), 1};
   fmt::print("{}: {} for {}\n", options.file, counted(image.kernels().size(), "kernel"),
@@ -30,6 +27,17 @@ Exit inspect(const InspectOptions& options) {
   for (const KernelInfo& kernel : kernels) {
     print_kernel(kernel);
     if (options.ir && kernel.unsupported.empty()) fmt::print("\n{}", image.print_ir(kernel.name));
+  }
+}
+
+}  // namespace
+
+Exit inspect(const InspectOptions& options) {
+  const Image image = Image::from_file(options.file);
+  print_image(options, image);
+  for (const std::string& target : image.other_targets()) {
+    fmt::print("\n");
+    print_image(options, image.for_device(target));
   }
   return Exit::success;
 }

@@ -118,10 +118,11 @@ class Outputs {
 }  // namespace
 
 Exit run(const RunOptions& options) {
-  const Image image = Image::from_file(options.file);
+  const Image file = Image::from_file(options.file);
+  const Device device = make_device(options, file);
+  const Image image = file.for_device(device.info().name);
   const KernelInfo& info = choose_kernel(image, options.kernel);
   const LaunchShape shape = launch_shape(options, info);
-  const Device device = make_device(options, image);
   const Module module = device.load(image);
   const Kernel kernel = module.kernel(info.name);
 

@@ -130,6 +130,9 @@ class Image {
   static Image from_address(const void* content);
 
   [[nodiscard]] const std::string& target() const;
+  /// An offload bundle describes its first target, and `for_device` gives the module for another.
+  [[nodiscard]] std::vector<std::string> other_targets() const;
+  [[nodiscard]] Image for_device(std::string_view device) const;
   [[nodiscard]] bool runs_on(std::string_view device) const;
   /// sm_90 if the module runs there, or else the first device that runs it.
   [[nodiscard]] std::string_view default_device() const;
@@ -180,7 +183,7 @@ class Device {
   /// The bytes at a device address. Throws unless they lie in one allocation.
   [[nodiscard]] std::span<std::byte> memory_at(std::uint64_t address, std::size_t bytes) const;
 
-  [[nodiscard]] Module load(const Image& image) const;
+  [[nodiscard]] Module load(const Image& file) const;
 
  private:
   std::shared_ptr<detail::DeviceState> state_;
