@@ -1,7 +1,6 @@
 #include "parser/amdgpu/code_object.h"
 
 #include <algorithm>
-#include <map>
 
 #include "parser/amdgpu/kernel_lowering.h"
 
@@ -22,22 +21,25 @@ std::string CodeObject::place(u32 address) const {
 }
 
 ir::Module lower(CodeObject object) {
-  std::map<std::string_view, u64> addresses;
+  // An ELF file has most symbols in both of its tables.
+  std::ranges::stable_sort(object.symbols, {}, &ir::Symbol::name);
+  const auto repeats = std::ranges::unique(object.symbols, {}, &ir::Symbol::name);
+  object.symbols.erase(repeats.begin(), repeats.end());
   for (const ir::Symbol& symbol : object.symbols) {
     if (symbol.offset > object.image.size || symbol.size > object.image.size - symbol.offset) {
       fail(ErrorKind::invalid_image, "{}: symbol '{}' at {:#x} lies outside what is loaded",
            object.name, symbol.name, symbol.offset);
     }
-    addresses.emplace(symbol.name, symbol.offset);
   }
   std::vector<Descriptor> descriptors;
   for (const KernelRecord& record : object.kernels) {
-    const auto found = addresses.find(record.symbol);
-    if (found == addresses.end()) {
+    const auto found =
+        std::ranges::lower_bound(object.symbols, record.symbol, {}, &ir::Symbol::name);
+    if (found == object.symbols.end() || found->name != record.symbol) {
       fail(ErrorKind::invalid_image, "{}: kernel '{}' has no descriptor '{}'", object.name,
            record.name, record.symbol);
     }
-    descriptors.emplace_back(object, record, found->second);
+    descriptors.emplace_back(object, record, found->offset);
   }
   // Kernels have function symbols too, but nothing calls them.
   std::vector<u64> entries;

@@ -42,8 +42,8 @@ class Context : public ir::Builder {
   /// Null if the instruction has no such operand.
   [[nodiscard]] const Slot* slot(Slot::Role role, unsigned index = 0) const;
 
-  /// Scalar registers by operand code, such as `code::exec`. After an instruction that asked to
-  /// write EXEC, its lanes become the active ones.
+  /// Scalar registers by operand code, such as `code::exec`; reading may give a known value
+  /// instead. After an instruction that asked to write EXEC, its lanes become the active ones.
   Value scalars(u32 first, unsigned words = 1);
   Value written_scalars(u32 first, unsigned words = 1);
   /// A pair of scalar registers as a mask operand.
@@ -93,5 +93,8 @@ class Context : public ir::Builder {
   std::bitset<static_cast<u8>(Field::count)> consumed_;
   bool wrote_exec_ = false;
 };
+
+/// The lowering of a hint, a wait or the upkeep of a cache.
+inline void no_effect(Context& /*c*/) {}
 
 }  // namespace lanewise::parser::amdgpu

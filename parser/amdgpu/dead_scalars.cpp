@@ -1,18 +1,35 @@
 #include <algorithm>
-#include <ranges>
 
 #include "ir/flow.h"
+#include "ir/ops/fused.inc"
+#include "ir/ops/integer.inc"
 #include "parser/amdgpu/kernel_lowering.h"
+#include "parser/amdgpu/pinned_passes.h"
 
 namespace lanewise::parser::amdgpu {
 namespace {
 
 using Live = std::bitset<KernelLowering::scalar_count>;
 
+enum class Use : u8 { none, not_last_result, all };
+
+/// Changes an op whose carry nobody reads to a cheaper one that makes none.
+void drop_carry(ir::Instruction& instruction) {
+  if (instruction.is(op::mad_wide_carry)) {
+    instruction.op = &op::mad_wide;
+  } else if (instruction.is(op::add_carry) && instruction.inputs.back() == ir::constant(0)) {
+    instruction.op = &op::add;
+    instruction.inputs.pop_back();
+  } else {
+    return;
+  }
+  instruction.results.pop_back();
+}
+
 class Sweep {
  public:
   explicit Sweep(ir::Kernel& kernel)
-      : kernel_(kernel), read_(kernel.registers.size()), needed_(kernel.code.size()) {}
+      : kernel_(kernel), read_(kernel.registers.size()), uses_(kernel.code.size()) {}
 
   void run() {
     const std::vector<ir::BasicBlock> blocks = basic_blocks(kernel_.code);
@@ -25,8 +42,9 @@ class Sweep {
         changed_ |= std::exchange(live_in[i], live) != live;
       }
     }
-    for (std::size_t i = 0; i < needed_.size(); ++i) {
-      if (!needed_[i]) kernel_.code[i].op = nullptr;
+    for (std::size_t i = 0; i < uses_.size(); ++i) {
+      if (uses_[i] == Use::none) kernel_.code[i].op = nullptr;
+      if (uses_[i] == Use::not_last_result) drop_carry(kernel_.code[i]);
     }
     std::erase_if(kernel_.code, [](const ir::Instruction& each) { return each.op == nullptr; });
   }
@@ -48,7 +66,7 @@ class Sweep {
     };
     const bool effect = instruction.op->has(ir::trait::effect);
     if (!effect && std::ranges::none_of(instruction.results, used)) return;
-    needed_[index] = true;
+    uses_[index] = effect || used(instruction.results.back()) ? Use::all : Use::not_last_result;
     // An op with an effect may leave some of its results as they were.
     if (!effect && !instruction.guard) {
       for (const Operand result : instruction.results) live &= ~covered(result);
@@ -61,7 +79,8 @@ class Sweep {
   }
 
   ir::Kernel& kernel_;
-  std::vector<bool> read_, needed_;
+  std::vector<bool> read_;
+  std::vector<Use> uses_;
   bool changed_ = true;
 };
 

@@ -196,7 +196,9 @@ std::string disassemble(const Decoded& instruction) {
 
   std::string operands;
   for (const Slot& slot : slots(instruction)) append(operands, ", ", operand(instruction, slot));
-  if (row.name != "s_endpgm" || operands != "0") append(text, " ", operands);
+  if (row.name == "s_endpgm")
+    operands = operands == "0" ? "" : std::to_string(instruction[Field::simm16]);
+  append(text, " ", operands);
   const Decoded usual(row, instruction.form);
   for (const Modifier& modifier : modifiers(instruction)) {
     append(text, " ", modifier_text(instruction, modifier, usual[modifier.field]));

@@ -10,7 +10,7 @@ namespace lanewise::parser::amdgpu {
 namespace {
 
 constexpr unsigned hsa_abi = 64, metadata_note = 32;
-constexpr u32 page_bytes = 4096;
+constexpr u32 page_bytes = 4096, most_padding_bytes = 64 << 20;
 
 template <class Header>
 Header header_at(const char* file, u64 offset) {
@@ -105,6 +105,9 @@ class Reader {
       }
       image.size = segment.p_vaddr + segment.p_memsz;
       if (segment.p_filesz == 0) continue;
+      if (segment.p_vaddr > file_.size() + most_padding_bytes) {
+        refuse(at, "a segment's contents lie over 64 MiB past the others");
+      }
       image.initial.resize(segment.p_vaddr + segment.p_filesz);
       std::memcpy(&image.initial[segment.p_vaddr], &file_[segment.p_offset], segment.p_filesz);
       if ((segment.p_flags & PF_X) != 0) object_.code.push_back({segment.p_vaddr, image.size});

@@ -36,8 +36,7 @@ Flow::Flow(const CodeObject& object, const Descriptor& descriptor, u64 budget)
   reach(descriptor.entry, KnownState(descriptor));
   while (!pending_.empty()) {
     while (!pending_.empty()) walk(pending_.extract(pending_.begin()).value());
-    if (!computed_state_) break;
-    for (const u32 target : computed_targets) reach(target, *computed_state_);
+    reach_computed_targets();
   }
   if (!computed_state_) computed_targets.clear();
   for (u32 end = 0; const auto& [address, reached] : instructions) {
@@ -77,12 +76,19 @@ const Decoded& Flow::instruction_at(u32 address, u32 head) {
 }
 
 void Flow::note_target(u64 address) {
-  if (!object_.code_at(address).empty()) computed_targets.insert(address);
+  if (object_.code_at(address).empty()) return;
+  if (computed_targets.insert(address).second) stale_targets_.push_back(address);
+}
+
+void Flow::reach_computed_targets() {
+  if (!computed_state_) return;
+  for (const u32 target : std::exchange(stale_targets_, {})) reach(target, *computed_state_);
 }
 
 void Flow::jump_computed(const Decoded& instruction, const KnownState& state) {
   if (!computed_state_) computed_state_ = state;
-  computed_state_->meet(state);
+  if (computed_state_->meet(state))
+    stale_targets_.assign(computed_targets.begin(), computed_targets.end());
   const bool returns =
       instruction.opcode->results.empty() && instruction[Field::src0] == return_address;
   if (returns || std::exchange(may_call_any, true)) return;

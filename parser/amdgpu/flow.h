@@ -9,7 +9,7 @@
 namespace lanewise::parser::amdgpu {
 
 /// Of all the kernels of a module together, each with its own copy of the functions it calls.
-constexpr u64 most_instructions = 1 << 24;
+constexpr u64 most_instructions = 1 << 22;
 
 /// Where control may go after an instruction.
 struct Exits {
@@ -40,11 +40,13 @@ class Flow {
   void walk(u32 head);
   const Decoded& instruction_at(u32 address, u32 head);
   void note_target(u64 address);
+  void reach_computed_targets();
   void jump_computed(const Decoded& instruction, const KnownState& state);
 
   const CodeObject& object_;
   u64 budget_;
   std::set<u32> pending_;
+  std::vector<u32> stale_targets_;  ///< Computed targets that `computed_state_` has yet to reach.
   std::optional<KnownState> computed_state_;  ///< After any computed jump.
 };
 

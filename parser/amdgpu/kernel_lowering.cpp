@@ -6,6 +6,7 @@
 #include "ir/ops/integer.inc"
 #include "ir/ops/memory.inc"
 #include "ir/ops/state.inc"
+#include "parser/amdgpu/pinned_passes.h"
 #include "parser/amdgpu/spelling.h"
 
 namespace lanewise::parser::amdgpu {
@@ -201,6 +202,7 @@ void KernelLowering::run() {
     reads.push_back({.op = &op::parameter, .results = {word}, .inputs = {ir::constant(offset)}});
   }
   kernel.code.insert(kernel.code.begin(), reads.begin(), reads.end());
+  remove_lane_copies(kernel);
   remove_dead_scalars(kernel);
 }
 

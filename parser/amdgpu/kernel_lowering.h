@@ -51,7 +51,4 @@ class KernelLowering {
   Operand lane_id_;
 };
 
-/// Removes what only writes pinned scalars that nothing reads, such as most results in SCC.
-void remove_dead_scalars(ir::Kernel& kernel);
-
 }  // namespace lanewise::parser::amdgpu

@@ -35,7 +35,7 @@ void transpose(const Frame& frame) {
       [&](unsigned i) { write_register(frame.words(frame.result(i)), frame.active, columns[i]); });
 }
 
-/// A lane holds a row of 16 elements in three words. The rows of two matrices alternate in fours.
+/// A lane holds a row of 16 elements in three words.
 void transpose_six_bits(const Frame& frame) {
   if (frame.active == 0) return;
   require_whole_wave(frame);
@@ -46,8 +46,7 @@ void transpose_six_bits(const Frame& frame) {
   for (unsigned lane = 0; lane < 64; ++lane) {
     __uint128_t column = 0;
     for (unsigned row = 0; row < 16; ++row) {
-      const unsigned holder = lane / 32 * 32 + lane / 16 % 2 * 4 + row / 4 * 8 + row % 4;
-      column |= (rows[holder] >> 6 * (lane % 16) & 63) << 6 * row;
+      column |= (rows[lane / 16 * 16 + row] >> 6 * (lane % 16) & 63) << 6 * row;
     }
     for (unsigned i = 0; i < 3; ++i) frame.words(frame.result(i))[lane] = column >> 32 * i;
   }

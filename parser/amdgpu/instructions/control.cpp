@@ -26,8 +26,6 @@ Value get_bits(Context& c, const Value& word, BitField field) {
   return c.compute(op::extract, Type::u32, {word, field.low, field.width});
 }
 
-void nothing(Context& /*c*/) {}
-
 auto only(const ir::Op& op) {
   return [&op](Context& c) { c.emit(op); };
 }
@@ -58,6 +56,12 @@ void jump(Context& c) {
 
 void trap(Context& c) {
   if (!exits(c).falls_through) c.emit(op::trap);
+}
+
+/// Library code interrupts the host, which here is never asleep.
+void send_message(Context& c) {
+  constexpr u32 interrupt = 1;
+  if (c.instruction[Field::simm16] != interrupt) Context::unsupported("the message is privileged");
 }
 
 /// The SGPRs from `first` on, as the operands of an indexing op.
@@ -186,10 +190,10 @@ Row privileged(std::string name, Encoding encoding, unsigned opcode, std::string
 
 std::vector<Row> control_rows() {
   return {
-      {"s_nop", sopp, 0, "= imm", nothing},
+      {"s_nop", sopp, 0, "= imm", no_effect},
       {"s_endpgm", sopp, 1, "= imm", only(op::exit)},
       {"s_branch", sopp, 2, "= label", jump},
-      {"s_wakeup", sopp, 3, "", nothing},
+      {"s_wakeup", sopp, 3, "", no_effect},
       {"s_cbranch_scc0", sopp, 4, "= label", branch(op::jump_if_zero, code::scc)},
       {"s_cbranch_scc1", sopp, 5, "= label", branch(op::jump_unless_zero, code::scc)},
       {"s_cbranch_vccz", sopp, 6, "= label", branch(op::jump_if_zero, code::vcc)},
@@ -197,19 +201,20 @@ std::vector<Row> control_rows() {
       {"s_cbranch_execz", sopp, 8, "= label", branch(op::jump_if_zero, code::exec)},
       {"s_cbranch_execnz", sopp, 9, "= label", branch(op::jump_unless_zero, code::exec)},
       {"s_barrier", sopp, 10, "", [](Context& c) { c.emit(op::barrier, {}, {0, 0, 0}); }},
-      {"s_waitcnt", sopp, 12, "= waitcnt", nothing},
+      {"s_waitcnt", sopp, 12, "= waitcnt", no_effect},
       {"s_sleep", sopp, 14, "= imm", only(op::poll)},
-      {"s_setprio", sopp, 15, "= imm", nothing},
+      {"s_setprio", sopp, 15, "= imm", no_effect},
+      {"s_sendmsg", sopp, 16, "= message", send_message},
       {"s_trap", sopp, 18, "= imm", trap},
-      {"s_icache_inv", sopp, 19, "", nothing},
-      {"s_incperflevel", sopp, 20, "= imm", nothing},
-      {"s_decperflevel", sopp, 21, "= imm", nothing},
-      {"s_ttracedata", sopp, 22, "", nothing},
+      {"s_icache_inv", sopp, 19, "", no_effect},
+      {"s_incperflevel", sopp, 20, "= imm", no_effect},
+      {"s_decperflevel", sopp, 21, "= imm", no_effect},
+      {"s_ttracedata", sopp, 22, "", no_effect},
       // No debugger is attached, so these are never taken.
-      {"s_cbranch_cdbgsys", sopp, 23, "= label", nothing},
-      {"s_cbranch_cdbguser", sopp, 24, "= label", nothing},
-      {"s_cbranch_cdbgsys_or_user", sopp, 25, "= label", nothing},
-      {"s_cbranch_cdbgsys_and_user", sopp, 26, "= label", nothing},
+      {"s_cbranch_cdbgsys", sopp, 23, "= label", no_effect},
+      {"s_cbranch_cdbguser", sopp, 24, "= label", no_effect},
+      {"s_cbranch_cdbgsys_or_user", sopp, 25, "= label", no_effect},
+      {"s_cbranch_cdbgsys_and_user", sopp, 26, "= label", no_effect},
       {"s_set_gpr_idx_off", sopp, 28, "",
        [](Context& c) { set_bits(c, mode_register(), mode::gpr_idx, 0); }},
       {"s_set_gpr_idx_mode", sopp, 29, "= gpr_idx", set_m0(m0_indexed_operands)},
@@ -232,7 +237,7 @@ std::vector<Row> control_rows() {
       {"s_setreg_imm32_b32", sopk, 20, "= hwreg k:b32", set_register},
       privileged("s_setkill", sopp, 11, "= imm"),
       privileged("s_sethalt", sopp, 13, "= imm"),
-      privileged("s_sendmsg", sopp, 16, "= message"),
+
       privileged("s_sendmsghalt", sopp, 17, "= message"),
       privileged("s_endpgm_saved", sopp, 27, ""),
       privileged("s_endpgm_ordered_ps_done", sopp, 30, ""),

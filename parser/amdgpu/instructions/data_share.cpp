@@ -248,7 +248,7 @@ void add_pairs(std::vector<Row>& rows) {
   }
 }
 
-/// The global wave sync unit must be set up by the driver, which gives it to no compute queue here.
+/// A queue can use the global wave sync unit only if the kernel driver has granted it.
 Row wave_sync(std::string name, unsigned opcode, std::string operands) {
   return {std::move(name),
           ds,
@@ -264,7 +264,7 @@ Row wave_sync(std::string name, unsigned opcode, std::string operands) {
 
 std::vector<Row> data_share_rows() {
   std::vector<Row> rows{
-      {"ds_nop", ds, 20, "", [](Context&) {}, Chip::both, quirk::no_address},
+      {"ds_nop", ds, 20, "", no_effect, Chip::both, quirk::no_address},
       {"ds_wrap_rtn_b32", ds, 52, "b32 = b32 b32", lower_atomic(Type::u32, Update::wrap)},
       {"ds_swizzle_b32", ds, 61, "b32", swizzle, Chip::both, quirk::swizzle},
       {"ds_permute_b32", ds, 62, "b32 = b32", permute},

@@ -31,6 +31,12 @@ void set_scc(Context& c, Relation relation, Type type, const Value& a, const Val
   c.assign(c.scc(), c.compare(relation, type, a, b));
 }
 
+/// Moves a pair in one step.
+void copy(Context& c, const Value& to, const Value& from) {
+  if (to.size() == 1) return c.assign(to, from);
+  c.emit(op::bit_or, Type::u64, {to}, {from, 0});
+}
+
 auto gives(Compute compute) {
   return [compute = std::move(compute)](Context& c) {
     const Value value = compute(c);
@@ -125,13 +131,13 @@ auto on_exec(const Logic& logic, bool saves) {
   return [&logic, saves](Context& c) {
     const Value exec = c.written_scalars(code::exec, 2), source = c.source(0), result = c.result();
     if (saves && result[0] != source[0] && result[0] != exec[0]) {
-      c.assign(result, exec);
+      copy(c, result, exec);
       c.assign(exec, logic(c, source, exec));
     } else {
       const Value old = c.temporary(2);
-      c.assign(old, exec);
+      copy(c, old, exec);
       c.assign(exec, logic(c, source, exec));
-      c.assign(result, saves ? old : exec);
+      copy(c, result, saves ? old : exec);
     }
     set_scc(c, Relation::less_greater, Type::u64, exec, 0);
   };
@@ -268,7 +274,7 @@ void add_both_widths(std::vector<Row>& rows) {
   add("lshr_b", sop2, 30, "bT = bT u32", tests(shift(op::shr)));
   add("ashr_i", sop2, 32, "sT = sT u32", tests(shift(op::shr)));
   add("bfm_b", sop2, 34, "bT = u32 u32", gives(bit_mask));
-  add("mov_b", sop1, 0, "bT = bT", gives([](Context& c) { return c.source(0); }));
+  add("mov_b", sop1, 0, "bT = bT", [](Context& c) { copy(c, c.result(), c.source(0)); });
   add("cmov_b", sop1, 2, "bT = bT", gives(choose));
   add("not_b", sop1, 4, "bT = bT", tests([](Context& c) { return source_or_inverse(c, false); }));
   add("wqm_b", sop1, 6, "bT = bT", tests(whole_quads));

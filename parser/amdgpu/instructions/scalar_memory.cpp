@@ -107,7 +107,6 @@ auto lower_atomic(const Atomic& atomic) {
   };
 }
 
-void nothing(Context& /*c*/) {}
 void read_clock(Context& c) { c.emit(op::clock, {c.result()}); }
 
 }  // namespace
@@ -115,16 +114,16 @@ void read_clock(Context& c) { c.emit(op::clock, {c.result()}); }
 std::vector<Row> scalar_memory_rows() {
   using enum Encoding;
   std::vector<Row> rows{
-      {"s_dcache_inv", smem, 32, "", nothing},
-      {"s_dcache_wb", smem, 33, "", nothing},
-      {"s_dcache_inv_vol", smem, 34, "", nothing},
-      {"s_dcache_wb_vol", smem, 35, "", nothing},
+      {"s_dcache_inv", smem, 32, "", no_effect},
+      {"s_dcache_wb", smem, 33, "", no_effect},
+      {"s_dcache_inv_vol", smem, 34, "", no_effect},
+      {"s_dcache_wb_vol", smem, 35, "", no_effect},
       {"s_memtime", smem, 36, "b64", read_clock, Chip::both, 0, Basis::assumed},
       {"s_memrealtime", smem, 37, "b64", read_clock, Chip::both, 0, Basis::assumed},
-      {"s_atc_probe", smem, 38, "= imm b64", nothing},
-      {"s_atc_probe_buffer", smem, 39, "= imm b128", nothing},
-      {"s_dcache_discard", smem, 40, "= b64", nothing},
-      {"s_dcache_discard_x2", smem, 41, "= b64", nothing},
+      {"s_atc_probe", smem, 38, "= imm b64", no_effect},
+      {"s_atc_probe_buffer", smem, 39, "= imm b128", no_effect},
+      {"s_dcache_discard", smem, 40, "= b64", no_effect},
+      {"s_dcache_discard_x2", smem, 41, "= b64", no_effect},
   };
   struct Kind {
     std::string_view prefix, base;
