@@ -189,6 +189,7 @@ Value Alu::on_half(unsigned half, Meaning meaning) {
 
 Value Alu::finished(Value value) {
   const Type of = result_type();
+  if (value.size() > words(of)) return value;  // A pair that is moved or widened takes neither.
   const u32 omod = context.field(Field::omod);
   if (!is_float(of)) {
     // From a float to an integer or a mask, clamp only enables exceptions.

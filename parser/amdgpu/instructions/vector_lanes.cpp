@@ -37,7 +37,7 @@ Value swap_groups(Alu& alu) {
   const auto or_else = (flags & 2) != 0 ? ir::MissingSource::zero : ir::MissingSource::skip;
   const auto take = [&](Operand from, unsigned side) {
     Route route{};
-    for (u8 lane = 0; lane < route.size(); ++lane) {
+    for (unsigned lane = 0; lane < route.size(); ++lane) {
       route[lane] = (lane & group) == side ? lane ^ group : ir::route::left_out;
     }
     return follow(context, route, from, (flags & 1) != 0 ? ir::MissingSource::fetch : or_else);

@@ -62,14 +62,14 @@ TEST(VectorFloat, ModeAndOutputModifiers) {
   expect_cases({"gfx942"}, {
       {round_up + "v_add_f32 v0, A, 1.0; v_add_f16 v1, 1, B; v_cvt_f32_u32 v2, C", {1, 0x3c00, 0x1000001}, {0x3f800001, 0x3c01, 0x4b800001}},
       {round_to_zero + "v_cvt_f16_f32 v0, A; v_mul_f32 v1, B, B", {f(1e6), f(1e30)}, {0x7bff, 0x7f7fffff}},
-      {"v_add_f32 v0, A, A;" + flush + "v_add_f32 v1, A, A; v_cvt_f32_f16 v2, B", {0x80400000, 1}, {0x80800000, minus, 0}},
+      {"v_add_f32 v0, A, A;" + (flush + "v_add_f32 v1, A, A; v_cvt_f32_f16 v2, B"), {0x80400000, 1}, {0x80800000, minus, 0}},
       {flush_outputs + "v_add_f32 v0, A, A; v_add_f32 v1, 0, A", {0x00400000}, {0x00800000, 0}},
-      {"v_cmp_eq_f32 vcc, 0, A; v_mov_b32 v0, vcc_lo;" + flush + "v_cmp_eq_f32 vcc, 0, A; v_mov_b32 v1, vcc_lo", {1}, {0, ~0U}},
+      {"v_cmp_eq_f32 vcc, 0, A; v_mov_b32 v0, vcc_lo;" + (flush + "v_cmp_eq_f32 vcc, 0, A; v_mov_b32 v1, vcc_lo"), {1}, {0, ~0U}},
       {fp16_ovfl + "v_add_f16 v0, A, A; v_cvt_f16_f32 v1, B; v_cvt_f16_f32 v2, C", {0xfbff, f(1e6), inf}, {0xfbff, 0x7bff, 0x7c00}},
       {"v_mul_f32 v0, A, A clamp; v_mul_f32 v1, -A, A clamp; v_add_f32 v2, B, A clamp", {f(2), quiet}, {f(1), 0, 0}},
       {no_dx10_clamp + "v_add_f32 v0, B, A clamp; v_mul_f32 v1, A, A clamp; v_add_f64 v[2:3], -1.0, 0 clamp", {f(2), quiet}, {quiet, f(1), 0, 0}},
-      {"v_add_f32 v0, A, A mul:4;" + no_ieee + "v_add_f32 v1, A, A mul:4", {f(1)}, {f(2), f(2)}},
-      {no_ieee + flush + "v_add_f32 v0, A, A mul:4; v_add_f32 v1, A, A div:2; v_add_f32 v2, B, B mul:2; v_add_f16 v3, 1.0, 1.0 mul:2", {f(1), minus}, {f(8), f(1), 0, 0x4400}},
+      {"v_add_f32 v0, A, A mul:4;" + (no_ieee + "v_add_f32 v1, A, A mul:4"), {f(1)}, {f(2), f(2)}},
+      {no_ieee + (flush + "v_add_f32 v0, A, A mul:4; v_add_f32 v1, A, A div:2; v_add_f32 v2, B, B mul:2; v_add_f16 v3, 1.0, 1.0 mul:2"), {f(1), minus}, {f(8), f(1), 0, 0x4400}},
   });
 }
 
@@ -180,9 +180,12 @@ TEST(VectorFloat, ClassifiesEachKindOfValue) {
 }
 
 TEST(VectorFloat, RefusesAModifierWithNoKnownMeaning) {
-  EXPECT_THAT(
-      [] { run_wave("gfx950", "v_dot2_f32_bf16 v0, v1, v2, v3 neg_lo:[0,0,1]", {Lanes{}}, 1); },
-      Fails(ErrorKind::unsupported, {"v_dot2_f32_bf16"}));
+  for (const std::string code :
+       {"v_dot2_f32_bf16 v0, v1, v2, v3 neg_lo:[0,0,1]",
+        "v_pk_mov_b32 v[0:1], v[2:3], v[4:5] clamp", "v_pk_add_u16 v0, v1, v2 neg_hi:[1,0]"}) {
+    EXPECT_THAT([&] { run_wave("gfx950", code, {Lanes{}}, 1); },
+                Fails(ErrorKind::unsupported, {code}));
+  }
 }
 
 }  // namespace

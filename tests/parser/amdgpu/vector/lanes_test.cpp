@@ -13,7 +13,7 @@ std::vector<Lanes> run(const std::string& code, unsigned results = 1) {
       {lanes_of([](u32 n) { return 100 + n; }), lanes_of([](u32 n) { return 200 + n; })}, results);
 }
 
-const std::string even_lanes = "s_mov_b32 exec_lo, 0x55555555; s_mov_b32 exec_hi, exec_lo;";
+constexpr Prefix even_lanes{"s_mov_b32 exec_lo, 0x55555555; s_mov_b32 exec_hi, exec_lo;"};
 
 TEST(VectorLanes, Moves) {
   // clang-format off
@@ -88,18 +88,21 @@ TEST(VectorLanes, SingleLanesIgnoreExec) {
 }
 
 TEST(VectorLanes, CountsLowerLanes) {
-  EXPECT_THAT(run("v_mbcnt_lo_u32_b32 v0, -1, 0; v_mbcnt_hi_u32_b32 v0, -1, v0;" + even_lanes +
-                      "v_mbcnt_lo_u32_b32 v1, exec_lo, 1; v_mbcnt_hi_u32_b32 v1, exec_hi, v1",
+  EXPECT_THAT(run("v_mbcnt_lo_u32_b32 v0, -1, 0; v_mbcnt_hi_u32_b32 v0, -1, v0;" +
+                      (even_lanes +
+                       "v_mbcnt_lo_u32_b32 v1, exec_lo, 1; v_mbcnt_hi_u32_b32 v1, exec_hi, v1"),
                   2),
               ElementsAre(lanes_of(std::identity{}),
                           lanes_of([](u32 n) { return n % 2 == 0 ? 1 + n / 2 : old; })));
 }
 
 TEST(VectorLanes, AComparisonClearsTheBitsOfInactiveLanes) {
-  expect_cases({"gfx942"}, {{"s_mov_b64 vcc, -1;" + even_lanes +
-                                 "v_cmp_t_u32 vcc, A, A; s_mov_b64 exec, -1; v_mov_b32 v0, vcc_hi",
-                             {0},
-                             {0x55555555}}});
+  expect_cases(
+      {"gfx942"},
+      {{"s_mov_b64 vcc, -1;" +
+            (even_lanes + "v_cmp_t_u32 vcc, A, A; s_mov_b64 exec, -1; v_mov_b32 v0, vcc_hi"),
+        {0},
+        {0x55555555}}});
 }
 
 TEST(VectorLanes, SwapsGroups) {

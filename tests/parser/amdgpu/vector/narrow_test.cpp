@@ -57,7 +57,8 @@ struct Format {
   [[nodiscard]] u32 sign() const { return 1U << (bits() - 1); }
   [[nodiscard]] double value(u32 code) const {
     const int field = code % sign() >> fraction_bits, bias = (1 << (exponent_bits - 1)) - 1;
-    const double fraction = std::ldexp(code & low_bits(fraction_bits), -int(fraction_bits));
+    const double fraction =
+        std::ldexp(code & low_bits(fraction_bits), -static_cast<int>(fraction_bits));
     const double size = std::ldexp(fraction + (field > 0 ? 1 : 0), std::max(field, 1) - bias);
     return code >= sign() ? -size : size;
   }
@@ -96,7 +97,7 @@ class Conversion {
   void check(std::string_view form, std::string sources = "", bool interleaved = false) {
     const bool narrows = to_.bits() < from_.bits(), stochastic = form.starts_with("sr");
     for (unsigned lane = 0; lane < 64; ++lane) {
-      const int scale = narrows ? -int(random_() % 7) : -int(random_() % 5);
+      const int scale = -static_cast<int>(random_() % (narrows ? 7 : 5));
       u32 seed = inputs_[32][lane] = random_();
       inputs_[33][lane] = f(std::ldexp(1.5F, scale));
       for (unsigned i = 0; i < count_; ++i, seed = (seed << 1) ^ (seed >> 31) * 197) {

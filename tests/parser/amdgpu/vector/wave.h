@@ -29,14 +29,20 @@ struct Case {
 
 void expect_cases(std::initializer_list<const char*> chips, const std::vector<Case>& cases);
 
-/// Instructions that change MODE, to go ahead of a case's code.
-inline const std::string round_up = "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), 5;";
-inline const std::string round_to_zero = "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), 15;";
-inline const std::string flush = "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 4), 0;";
-inline const std::string flush_outputs = "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 4), 5;";
-inline const std::string no_dx10_clamp = "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 8, 1), 0;";
-inline const std::string no_ieee = "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 9, 1), 0;";
-inline const std::string fp16_ovfl = "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1;";
+/// Instructions to go ahead of some code.
+struct Prefix {
+  std::string_view code;
+
+  std::string operator+(const std::string& rest) const { return std::string(code) + rest; }
+};
+
+constexpr Prefix round_up{"s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), 5;"};
+constexpr Prefix round_to_zero{"s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), 15;"};
+constexpr Prefix flush{"s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 4), 0;"};
+constexpr Prefix flush_outputs{"s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 4), 5;"};
+constexpr Prefix no_dx10_clamp{"s_setreg_imm32_b32 hwreg(HW_REG_MODE, 8, 1), 0;"};
+constexpr Prefix no_ieee{"s_setreg_imm32_b32 hwreg(HW_REG_MODE, 9, 1), 0;"};
+constexpr Prefix fp16_ovfl{"s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1;"};
 
 constexpr u32 f(float value) { return std::bit_cast<u32>(value); }
 
