@@ -73,6 +73,10 @@ struct Kernel {
   u32 max_threads = 1024;
   std::optional<Dim3> required_block;
   std::optional<Dim3> required_cluster;
+  u32 max_cluster_blocks = 16;
+  bool needs_cluster = false;         ///< A launch must give a cluster size if the kernel does not.
+  bool grid_counts_clusters = false;  ///< Instead of blocks.
+  bool ranked_shared = false;         ///< A shared address has its block's rank in its top byte.
 
   std::vector<Instruction> code;
   std::vector<Register> registers;

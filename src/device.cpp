@@ -24,12 +24,6 @@ numerics::VectorLevel vector_level(std::string_view name) {
   return level;
 }
 
-/// Ties an allocation to a pointer that releases it.
-std::shared_ptr<std::byte> own(const std::shared_ptr<DeviceState>& device, u64 address) {
-  return {executive::host_pointer(address),
-          [device, address](std::byte*) { device->memory.release(address); }};
-}
-
 }  // namespace
 
 Device::Device(const Settings& settings)

@@ -13,9 +13,13 @@ namespace lanewise {
 namespace {
 
 KernelInfo describe(const ir::Kernel& kernel) {
-  KernelInfo info{kernel.name,         {},
-                  kernel.shared_bytes, kernel.local_bytes,
-                  kernel.max_threads,  kernel.required_block,
+  KernelInfo info{kernel.name,
+                  {},
+                  kernel.shared_bytes,
+                  kernel.local_bytes,
+                  kernel.max_threads,
+                  kernel.required_block,
+                  kernel.required_cluster,
                   kernel.unsupported};
   for (const auto& [name, type, offset, size] : kernel.parameters)
     info.parameters.push_back({name, type, offset, size});

@@ -9,6 +9,11 @@
 namespace lanewise {
 namespace {
 
+constexpr Dim3 largest_grid{0x7fff'ffff, 0xffff, 0xffff};
+/// Parameters keep the alignment that they declare, up to this. A tensor map's matters.
+constexpr u64 parameter_alignment = 256;
+constexpr u64 workspace_bytes = 8;
+
 std::string text(Dim3 size) { return fmt::format("{}x{}x{}", size.x, size.y, size.z); }
 
 void check_extent(const char* what, Dim3 size, Dim3 most) {
@@ -21,7 +26,7 @@ void check_extent(const char* what, Dim3 size, Dim3 most) {
 
 void check_shape(const LaunchShape& shape, const ir::Kernel& kernel,
                  const ir::DeviceModel& device) {
-  check_extent("grid", shape.grid, {0x7fff'ffff, 0xffff, 0xffff});
+  check_extent("grid", shape.grid, largest_grid);
   check_extent("block", shape.block, {1024, 1024, device.vendor == ir::Vendor::amd ? 1024U : 64U});
   if (shape.block.volume() > kernel.max_threads) {
     fail(ErrorKind::invalid_value, "kernel '{}' takes at most {} threads a block, not {}",
@@ -37,12 +42,54 @@ void check_shape(const LaunchShape& shape, const ir::Kernel& kernel,
          "the launch needs {} bytes of shared memory, but a block on {} has {}", shared,
          device.name, device.shared_bytes);
   }
-  const Dim3 cluster = kernel.required_cluster.value_or(Dim3{});
-  if (cluster.volume() > 16 || shape.grid.x % cluster.x != 0 || shape.grid.y % cluster.y != 0 ||
-      shape.grid.z % cluster.z != 0) {
-    fail(ErrorKind::invalid_value,
-         "a cluster of {} must have at most 16 blocks and divide the grid, {}", text(cluster),
-         text(shape.grid));
+}
+
+/// Gives the shape the kernel's own cluster size, if it has one, and checks the result.
+LaunchShape with_cluster(LaunchShape shape, const ir::Kernel& kernel,
+                         const ir::DeviceModel& device) {
+  if (kernel.required_cluster && shape.cluster && shape.cluster != kernel.required_cluster) {
+    fail(ErrorKind::invalid_cluster, "kernel '{}' needs a cluster of {}, not {}", kernel.name,
+         text(*kernel.required_cluster), text(*shape.cluster));
+  }
+  if (kernel.required_cluster) shape.cluster = kernel.required_cluster;
+  if (!shape.cluster) {
+    if (!kernel.needs_cluster) return shape;
+    fail(ErrorKind::invalid_cluster, "kernel '{}' must be given a cluster size", kernel.name);
+  }
+  const Dim3 cluster = *shape.cluster;
+  const bool has_clusters = device.vendor == ir::Vendor::nvidia && device.version >= 90;
+  const u32 most = has_clusters ? kernel.max_cluster_blocks : 1;
+  if (std::max({cluster.x, cluster.y, cluster.z}) > most || cluster.volume() - 1 >= most) {
+    fail(ErrorKind::invalid_cluster, "on {}, kernel '{}' takes 1 to {} blocks a cluster, not {}",
+         device.name, kernel.name, most, text(cluster));
+  }
+  Dim3& grid = shape.grid;
+  if (kernel.grid_counts_clusters) {
+    check_extent(
+        "grid", grid,
+        {largest_grid.x / cluster.x, largest_grid.y / cluster.y, largest_grid.z / cluster.z});
+    grid = {grid.x * cluster.x, grid.y * cluster.y, grid.z * cluster.z};
+  }
+  if (grid.x % cluster.x != 0 || grid.y % cluster.y != 0 || grid.z % cluster.z != 0) {
+    fail(ErrorKind::invalid_cluster, "a cluster of {} does not divide the grid, {}", text(cluster),
+         text(grid));
+  }
+  return shape;
+}
+
+/// Registers are left out, since only the vendor's assembler knows how many a kernel takes.
+void check_residency(const LaunchShape& shape, const ir::Kernel& kernel,
+                     const ir::DeviceModel& device) {
+  const bool small = device.version == 89 || device.version == 120;
+  const u64 lanes = wave_lanes(kernel.control);
+  const u64 by_threads = (small ? 1536 : 2048) / align_up(shape.block.volume(), lanes);
+  const u64 by_memory = (device.shared_bytes + kernel.shared_base) /
+                        std::max(kernel.shared_base + kernel.shared_bytes + shape.shared_bytes, 1U);
+  const u64 most = device.processors * std::min<u64>({small ? 24U : 32U, by_threads, by_memory});
+  if (shape.grid.volume() > most) {
+    fail(ErrorKind::grid_too_large,
+         "a cooperative launch of {} blocks of kernel '{}', of which {} holds at most {}",
+         shape.grid.volume(), kernel.name, device.name, most);
   }
 }
 
@@ -69,13 +116,18 @@ u64 hidden_value(const ir::HiddenParameter& hidden, const LaunchShape& shape,
 
 /// `source(i)` gives the address of argument i.
 template <class Source>
-void launch_from(const detail::ModuleState& module, std::size_t index, const LaunchShape& shape,
+void launch_from(const detail::ModuleState& module, std::size_t index, const LaunchShape& asked,
                  Source source) {
   const executive::Program& program = *module.programs[index];
   const ir::Kernel& kernel = program.kernel;
   detail::DeviceState& device = *module.device;
-  check_shape(shape, kernel, device.model);
-  const executive::Storage block(kernel.parameter_bytes);
+  check_shape(asked, kernel, device.model);
+  const LaunchShape shape = with_cluster(asked, kernel, device.model);
+  if (shape.cooperative) check_residency(shape, kernel, device.model);
+  const executive::Storage storage(kernel.parameter_bytes + parameter_alignment);
+  const std::span block(
+      executive::host_pointer(align_up(executive::address_of(storage.data()), parameter_alignment)),
+      kernel.parameter_bytes);
   std::memset(block.data(), 0, kernel.parameter_bytes);
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
     std::memcpy(block.data() + kernel.parameters[i].offset, source(i), kernel.parameters[i].size);
@@ -84,17 +136,13 @@ void launch_from(const detail::ModuleState& module, std::size_t index, const Lau
     const u64 value = hidden_value(hidden, shape, kernel);
     std::memcpy(block.data() + hidden.offset, &value, hidden.size);
   }
-  run(executive::Launch{program,
-                        device.model,
-                        device.memory,
-                        shape.grid,
-                        shape.block,
-                        kernel.required_cluster.value_or(Dim3{}),
-                        shape.shared_bytes,
-                        {block.data(), kernel.parameter_bytes},
-                        module.segment_addresses,
-                        device.threads,
-                        device.step_limit});
+  std::shared_ptr<std::byte> workspace;
+  if (shape.cooperative)
+    workspace = own(module.device, device.memory.allocate(workspace_bytes, "the grid's barrier"));
+  run(executive::Launch{program, device.model, device.memory, shape.grid, shape.block,
+                        shape.cluster.value_or(Dim3{}), shape.shared_bytes, block,
+                        module.segment_addresses, device.threads, device.step_limit,
+                        shape.cluster.has_value(), executive::address_of(workspace.get())});
 }
 
 }  // namespace

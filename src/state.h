@@ -34,6 +34,12 @@ struct DeviceState {
   executive::GlobalMemory memory;
 };
 
+/// Ties an allocation to a pointer that releases it.
+inline std::shared_ptr<std::byte> own(const std::shared_ptr<DeviceState>& device, u64 address) {
+  return {executive::host_pointer(address),
+          [device, address](std::byte*) { device->memory.release(address); }};
+}
+
 struct ModuleState {
   std::shared_ptr<DeviceState> device;
   std::shared_ptr<const Image::State> image;

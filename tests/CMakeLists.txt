@@ -32,7 +32,7 @@ function(lanewise_tests folder)
   endforeach()
 endfunction()
 
-lanewise_tests(async)
+lanewise_tests(async cuda)
 lanewise_tests(executive/interpreter)
 lanewise_tests(executive/mfma)
 lanewise_tests(ir ONCE)

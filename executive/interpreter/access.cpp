@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "executive/interpreter/launch.h"
+#include "executive/interpreter/cluster.h"
+#include "ir/async.h"
 
 namespace lanewise::executive {
 namespace {
@@ -31,6 +32,19 @@ void resolve(Access& access) {
     if (window == ir::local_window) access.space = Space::local;
   }
   if (access.space != Space::global) access.address = static_cast<u32>(access.address);
+}
+
+/// The block whose shared memory an address is in. Only a generic one reaches other blocks.
+const Block& owner(const Frame& frame, unsigned lane, u64 address, bool generic) {
+  const Block& own = frame.wave.block;
+  if (!generic || !frame.wave.launch.program.kernel.ranked_shared) return own;
+  const u64 rank = address >> ir::shared_rank_shift;
+  if (rank >= own.cluster.blocks.size()) {
+    frame.fail(ErrorKind::illegal_address, lane,
+               fmt::format("shared address {:#x} is in the block of rank {}, in a cluster of {}",
+                           address, rank, own.cluster.blocks.size()));
+  }
+  return *own.cluster.blocks[rank];
 }
 
 std::string describe(const Access& access) {
@@ -119,20 +133,27 @@ void Place::write(const void* from, std::size_t bytes) const {
 }
 
 Place locate(const Frame& frame, unsigned lane, Access access) {
+  const bool generic = access.space == Space::generic;
   resolve(access);
   const Wave& wave = frame.wave;
   const ir::Kernel& kernel = wave.launch.program.kernel;
   std::optional<Region> region;
   if (access.space == Space::global) region = region_at(frame.wave, access.address);
-  if (access.space == Space::shared) region = {kernel.shared_base, wave.shared.count};
+  const Block* block = nullptr;
+  if (access.space == Space::shared) {
+    block = &owner(frame, lane, access.address, generic);
+    // A matrix descriptor has no room for the rank, so a block's own addresses may lack it.
+    const bool ranked = access.address >> ir::shared_rank_shift != 0;
+    region = {ranked ? block->shared_address() : kernel.shared_base, wave.shared.count};
+  }
   if (access.space == Space::local) region = {0, kernel.local_bytes};
   if (!region || !region->holds(access.address, access.bytes) ||
       (access.address & (access.alignment - 1)) != 0 || (access.writes && region->read_only)) {
     refuse(frame, lane, access, region);
   }
   if (access.space == Space::global) return {host_pointer(access.address), sizeof(u32)};
-  if (access.space == Space::shared)
-    return {wave.shared.host + (access.address - region->begin), sizeof(u32)};
+  if (block != nullptr)
+    return {block->shared.data() + (access.address - region->begin), sizeof(u32)};
   const u32 stride = wave.lanes * sizeof(u32);
   return {wave.local.data() + access.address / 4 * stride + lane * sizeof(u32) + access.address % 4,
           stride};

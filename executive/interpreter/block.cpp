@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "executive/interpreter/cluster.h"
+#include "ir/async.h"
 
 namespace lanewise::executive {
 
@@ -52,6 +53,11 @@ void Block::release_if_complete(Barrier& barrier) {
   }
   barrier = {};
   --open_barriers_;
+}
+
+u32 Block::shared_address() const {
+  const ir::Kernel& kernel = cluster.launch.program.kernel;
+  return kernel.shared_base + (kernel.ranked_shared ? rank << ir::shared_rank_shift : 0);
 }
 
 std::string Block::describe() const {

@@ -28,6 +28,8 @@ class Block {
   void arrive(Wave& wave, u32 number, u32 threads, u64 votes, bool waits);
   void wave_ended();
 
+  /// The address that this block has for the first byte of its shared memory.
+  [[nodiscard]] u32 shared_address() const;
   [[nodiscard]] bool finished() const { return running_waves_ == 0; }
   [[nodiscard]] std::string describe() const;
 

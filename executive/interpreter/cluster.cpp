@@ -1,15 +1,30 @@
 #include "executive/interpreter/cluster.h"
 
-namespace lanewise::executive {
+#include "executive/interpreter/mbarrier.h"
 
-Cluster::Cluster(const Launch& launch, const std::atomic<bool>& abandoned)
-    : launch(launch), windows(launch.program.windows), abandoned_(abandoned) {
+namespace lanewise::executive {
+namespace {
+
+/// A turn that only waits in vain counts against the step limit as if it had this many steps.
+constexpr u64 idle_turn_steps = 2048;
+
+}  // namespace
+
+Cluster::Cluster(const Launch& launch) : launch(launch), windows(launch.program.windows) {
   for (u32 rank = 0; rank < launch.cluster.volume(); ++rank) {
     blocks.push_back(std::make_unique<Block>(*this, rank));
   }
 }
 
-void Cluster::run(u64 rank) {
+void Cluster::run(u64 rank, const std::atomic<bool>& abandoned) {
+  start(rank);
+  while (take_round()) {
+    if (steps_ > Wave::turn_steps && abandoned.load(std::memory_order_relaxed)) return;
+    if (steps_ > launch.step_limit) fail_step_limit();
+  }
+}
+
+void Cluster::start(u64 rank) {
   const Dim3 size = launch.cluster;
   const Dim3 corner =
       Dim3{launch.grid.x / size.x, launch.grid.y / size.y, launch.grid.z / size.z}.position(rank);
@@ -18,26 +33,50 @@ void Cluster::run(u64 rank) {
     block->start(
         {corner.x * size.x + inside.x, corner.y * size.y + inside.y, corner.z * size.z + inside.z});
   }
-  for (u64 steps = 0;;) {
-    bool unfinished = false, progressed = false;
-    for (const auto& block : blocks) {
-      for (Wave& wave : block->waves) {
-        if (!wave.can_run()) continue;
-        steps += wave.take_turn();
-        progressed = true;
-      }
-      unfinished |= !block->finished();
+  barrier.reset();
+  steps_ = idle_turns_ = 0;
+}
+
+bool Cluster::take_round() {
+  failed_waits_.clear();
+  bool unfinished = false, ran = false;
+  for (const auto& block : blocks) {
+    for (Wave& wave : block->waves) {
+      if (!wave.can_run()) continue;
+      const std::size_t failed_before = failed_waits_.size();
+      const u64 steps = wave.take_turn();
+      const bool idle = failed_waits_.size() > failed_before && steps < idle_turn_steps;
+      idle_turns_ = idle ? idle_turns_ + 1 : 0;
+      steps_ += steps;
+      ran = true;
     }
-    if (!unfinished || (steps > Wave::turn_steps && abandoned_.load(std::memory_order_relaxed)))
-      return;
-    if (!progressed) fail_stuck(ErrorKind::deadlock, "deadlock: every wave waits for another");
-    if (steps > launch.step_limit) {
-      fail_stuck(ErrorKind::step_limit,
-                 fmt::format("a block is still looping after {} steps; if it would end, raise "
-                             "LANEWISE_STEP_LIMIT",
-                             launch.step_limit));
-    }
+    unfinished |= !block->finished();
   }
+  if (!unfinished) return false;
+  if (!ran || idle_turns_ > launch.step_limit / idle_turn_steps)
+    fail_stuck(ErrorKind::deadlock, "deadlock: every wave waits for another");
+  barrier.release_if_complete();
+  return true;
+}
+
+void Cluster::fail_step_limit() const {
+  fail_stuck(ErrorKind::step_limit,
+             fmt::format("a block is still looping after {} steps; if it would end, raise "
+                         "LANEWISE_STEP_LIMIT",
+                         launch.step_limit));
+}
+
+std::string Cluster::describe(const Wave& wave) const {
+  const ir::Kernel& kernel = launch.program.kernel;
+  std::string text;
+  for (const FailedWait& wait : failed_waits_) {
+    if (wait.wave != &wave) continue;
+    text += fmt::format("\n    wave {}: waits for the mbarrier at {:#x}, which {}, at {}",
+                        wave.index, kernel.shared_base + (wait.mbarrier - wave.shared.host),
+                        Mbarrier::read(wait.mbarrier).describe(),
+                        kernel.describe_origin(kernel.code[wait.at->instruction].origin));
+  }
+  return text.empty() ? wave.describe_strands() : text;
 }
 
 void Cluster::fail_stuck(ErrorKind kind, const std::string& headline) const {
@@ -45,7 +84,7 @@ void Cluster::fail_stuck(ErrorKind kind, const std::string& headline) const {
   for (const auto& block : blocks) {
     if (block->finished()) continue;
     message += "\n  " + block->describe();
-    for (const Wave& wave : block->waves) message += wave.describe_strands();
+    for (const Wave& wave : block->waves) message += describe(wave);
   }
   throw Error(kind, message);
 }

@@ -6,26 +6,49 @@
 #include <vector>
 
 #include "executive/interpreter/block.h"
+#include "executive/interpreter/cluster_barrier.h"
 #include "executive/interpreter/launch.h"
 
 namespace lanewise::executive {
 
 class Cluster {
  public:
-  /// Once `abandoned` is set, a cluster that is still looping stops where it is.
-  Cluster(const Launch& launch, const std::atomic<bool>& abandoned);
+  /// A test of an mbarrier whose phase was not over.
+  struct FailedWait {
+    const Wave* wave;
+    const Step* at;
+    const std::byte* mbarrier;
+  };
 
-  /// Gives each wave turns until all have ended. Throws on a fault, a deadlock or the step limit.
-  void run(u64 rank);
+  explicit Cluster(const Launch& launch);
+
+  /// Runs the cluster with this rank in the grid. Once `abandoned` is set, a cluster that is still
+  /// looping stops where it is. Throws on a fault, a deadlock or the step limit.
+  void run(u64 rank, const std::atomic<bool>& abandoned);
+
+  /// `run` in parts, for clusters that must take turns with one another.
+  void start(u64 rank);
+  /// Gives each wave a turn. Returns false once all have ended.
+  bool take_round();
+  [[nodiscard]] u64 steps() const { return steps_; }
+  [[noreturn]] void fail_step_limit() const;
+
+  /// A failed wait returns, so a kernel that waits for ever still runs. It is taken for deadlocked
+  /// once very many turns in a row have had such a wait, and no mbarrier has changed.
+  void note_failed_wait(const FailedWait& wait) { failed_waits_.push_back(wait); }
+  void note_progress() { idle_turns_ = 0; }
 
   const Launch& launch;
   std::vector<Window> windows;  ///< One for each step that accesses global memory.
   std::vector<std::unique_ptr<Block>> blocks;
+  ClusterBarrier barrier{*this};
 
  private:
+  [[nodiscard]] std::string describe(const Wave& wave) const;
   [[noreturn]] void fail_stuck(ErrorKind kind, const std::string& headline) const;
 
-  const std::atomic<bool>& abandoned_;
+  u64 steps_ = 0, idle_turns_ = 0;
+  std::vector<FailedWait> failed_waits_;  ///< Of this round.
 };
 
 }  // namespace lanewise::executive

@@ -1,11 +1,14 @@
 #include "executive/interpreter/launch.h"
 
+#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_group.h>
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <memory>
 #include <mutex>
+#include <vector>
 
 #include "executive/interpreter/cluster.h"
 #include "executive/interpreter/float_state.h"
@@ -49,9 +52,9 @@ class Grid {
     if (rank >= clusters_) return;
     try {
       const DefaultFloatState float_state;
-      Cluster cluster(launch_, failed_);
+      Cluster cluster(launch_);
       while (rank < first_fault_.load(std::memory_order_relaxed) && rank < clusters_) {
-        cluster.run(rank);
+        cluster.run(rank, failed_);
         if (++rank % batch == 0) rank = next_.fetch_add(batch);
       }
     } catch (...) {
@@ -72,11 +75,64 @@ class Grid {
   std::exception_ptr fault_;
 };
 
+/// Keeps every cluster resident. They run round by round, so that each makes progress however few
+/// host threads turn up.
+class CooperativeGrid {
+ public:
+  explicit CooperativeGrid(const Launch& launch)
+      : launch_(launch), members_(launch.grid.volume() / launch.cluster.volume()) {}
+
+  void run() {
+    const std::size_t threads = std::min<std::size_t>(launch_.threads, members_.size());
+    do {
+      tbb::parallel_for(std::size_t{0}, threads, [&](std::size_t thread) {
+        const DefaultFloatState float_state;
+        for (std::size_t rank = thread; rank < members_.size(); rank += threads) take_round(rank);
+      });
+    } while (goes_on());
+  }
+
+ private:
+  struct Member {
+    std::unique_ptr<Cluster> cluster;
+    bool running = true;
+    std::exception_ptr fault;
+  };
+
+  void take_round(std::size_t rank) noexcept {
+    Member& member = members_[rank];
+    try {
+      if (!member.cluster) {
+        member.cluster = std::make_unique<Cluster>(launch_);
+        member.cluster->start(rank);
+      }
+      member.running = member.running && member.cluster->take_round();
+    } catch (...) {
+      member.fault = std::current_exception();
+    }
+  }
+
+  [[nodiscard]] bool goes_on() const {
+    u64 steps = 0;
+    for (const Member& member : members_) {
+      if (member.fault) std::rethrow_exception(member.fault);
+      steps += member.cluster->steps();
+    }
+    const auto running = std::ranges::find_if(members_, &Member::running);
+    if (running == members_.end()) return false;
+    if (steps > launch_.step_limit) running->cluster->fail_step_limit();
+    return true;
+  }
+
+  const Launch& launch_;
+  std::vector<Member> members_;
+};
+
 }  // namespace
 
 void run(const Launch& launch) {
   const auto allocations = launch.memory.hold();
-  Grid(launch).run();
+  launch.grid_workspace != 0 ? CooperativeGrid(launch).run() : Grid(launch).run();
 }
 
 }  // namespace lanewise::executive

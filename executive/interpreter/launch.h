@@ -20,6 +20,9 @@ struct Launch {
   std::span<const u64> segments;          ///< The address of each of the module's segments.
   unsigned threads;                       ///< The most host threads to use.
   u64 step_limit;                         ///< The most steps that one cluster's loops may run.
+  bool explicit_cluster = false;          ///< Whether anything asked for the cluster's size.
+  /// Zeroed memory for a barrier over the grid. If there is some, all blocks are resident together.
+  u64 grid_workspace = 0;
 
   [[nodiscard]] u32 shared_bytes() const {
     return program.kernel.shared_bytes + dynamic_shared_bytes;

@@ -24,7 +24,7 @@ std::size_t local_size(const ir::Kernel& kernel) {
 Wave::Wave(Block& block, u32 index)
     : windows(block.cluster.windows.data()),
       shared{.host = block.shared.data(),
-             .bias = -block.cluster.launch.program.kernel.shared_base,
+             .bias = -block.shared_address(),
              .count = block.cluster.launch.shared_bytes()},
       lanes(wave_lanes(block.cluster.launch.program.kernel.control)),
       lockstep(block.cluster.launch.program.kernel.control == ir::Control::lockstep),
@@ -194,7 +194,8 @@ std::string Wave::describe_strands() const {
     if (strand.state == State::gathering) {
       doing = fmt::format("wait for lanes {:#x} at", strand.members & alive & ~strand.lanes);
     } else if (barrier) {
-      doing = fmt::format("wait at barrier {},", *barrier);
+      doing = barrier == ClusterBarrier::number ? "wait at the cluster barrier,"
+                                                : fmt::format("wait at barrier {},", *barrier);
       origin = launch.program.kernel.code[strand.at->instruction - 1].origin;
     }
     text += fmt::format("\n    wave {}: lanes {:#x} {} {}", index, strand.lanes, doing,

@@ -3,6 +3,7 @@
 #include "ir/ops/async.inc"
 #include "ir/ops/bits.inc"
 #include "ir/ops/buffer.inc"
+#include "ir/ops/cluster.inc"
 #include "ir/ops/compare.inc"
 #include "ir/ops/control.inc"
 #include "ir/ops/convert.inc"

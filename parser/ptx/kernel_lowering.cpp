@@ -4,9 +4,12 @@
 #include <iterator>
 #include <set>
 
+#include "ir/async.h"
 #include "ir/liveness.h"
 #include "ir/ops/bits.inc"
+#include "ir/ops/cluster.inc"
 #include "ir/ops/control.inc"
+#include "ir/ops/integer.inc"
 #include "parser/ptx/function_lowering.h"
 
 namespace lanewise::parser::ptx {
@@ -56,7 +59,8 @@ KernelLowering::KernelLowering(ModuleLowering& module, u32 function)
     : module(module),
       kernel{.name = std::string(module.functions[function]->name),
              .source_name = module.source.name(),
-             .shared_base = shared_base},
+             .shared_base = shared_base,
+             .ranked_shared = module.reaches_other_blocks},
       ir(kernel),
       root_(function) {
   for (Operand* each :
@@ -88,6 +92,13 @@ ir::Value KernelLowering::shared_address(const Declaration& declaration) {
   return ir::constant(shared_base + entry->second);
 }
 
+ir::Value KernelLowering::ranked(const ir::Value& address) {
+  if (!kernel.ranked_shared) return address;
+  const ir::Value rank = ir.temporary();
+  ir.emit(ir::op::cluster_state, {rank}).with(ir::ClusterState::rank);
+  return ir.compute(ir::op::mad, ir::Type::u32, {rank, 1 << ir::shared_rank_shift, address});
+}
+
 void KernelLowering::check_stack() {
   const Operand overflows =
       ir.compare(ir::Relation::greater, ir::Type::u32, stack_pointer, stack_size_);
@@ -97,19 +108,46 @@ void KernelLowering::check_stack() {
   ir.set_guard(outer);
 }
 
+bool KernelLowering::read_cluster_directive(const Expression& directive) {
+  const auto has = [&](std::string_view other) {
+    return std::ranges::count(module.functions[root_]->directives, other, &Expression::text) != 0;
+  };
+  unsigned version = 78;
+  if (directive.text == ".reqnctapercluster") {
+    kernel.required_cluster = extent(directive, module.source);
+  } else if (directive.text == ".explicitcluster") {
+    kernel.needs_cluster = true;
+  } else if (directive.text == ".maxclusterrank") {
+    if (has(".reqnctapercluster"))
+      invalid(module.source, directive.offset, "this cannot go with .reqnctapercluster");
+    kernel.max_cluster_blocks =
+        std::min(kernel.max_cluster_blocks, extent(directive, module.source).x);
+  } else if (directive.text == ".blocksareclusters") {
+    if (!has(".reqnctapercluster") || !has(".reqntid"))
+      invalid(module.source, directive.offset, "this needs .reqnctapercluster and .reqntid");
+    kernel.grid_counts_clusters = true;
+    version = 90;
+  } else {
+    return false;
+  }
+  if (module.target.sm < 90 || module.version < version) {
+    invalid(module.source, directive.offset, "this needs .target sm_90 and .version {}.{} or later",
+            version / 10, version % 10);
+  }
+  return true;
+}
+
 void KernelLowering::read_directives() {
-  static const std::set<std::string_view> hints{
-      ".maxnreg",         ".minnctapersm",   ".maxnctapersm", ".noreturn",
-      ".explicitcluster", ".maxclusterrank", ".abi_preserve", ".abi_preserve_control"};
+  static const std::set<std::string_view> hints{".maxnreg",      ".minnctapersm",
+                                                ".maxnctapersm", ".noreturn",
+                                                ".abi_preserve", ".abi_preserve_control"};
   for (const Expression* directive : module.functions[root_]->directives) {
     if (directive->text == ".maxntid") {
       kernel.max_threads =
           std::min<u64>(kernel.max_threads, extent(*directive, module.source).volume());
     } else if (directive->text == ".reqntid") {
       kernel.required_block = extent(*directive, module.source);
-    } else if (directive->text == ".reqnctapercluster") {
-      kernel.required_cluster = extent(*directive, module.source);
-    } else if (!hints.contains(directive->text)) {
+    } else if (!read_cluster_directive(*directive) && !hints.contains(directive->text)) {
       invalid(module.source, directive->offset, "unknown directive '{}'", directive->text);
     }
   }

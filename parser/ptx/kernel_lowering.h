@@ -34,6 +34,8 @@ class KernelLowering {
   Routine& routine(u32 function);
   /// The address of a .shared variable.
   ir::Value shared_address(const Declaration& declaration);
+  /// Adds the rank of the block to an address in its shared memory, if addresses have one.
+  ir::Value ranked(const ir::Value& address);
   /// Notes that the stack can grow by more than the sum of the frames.
   void use_dynamic_stack() { dynamic_stack_ = true; }
   /// Ends the launch if the stack pointer is past the end of the stack.
@@ -48,6 +50,8 @@ class KernelLowering {
   ir::Operand carry;      ///< The condition code of add.cc and its kin.
 
  private:
+  /// Returns false for any other directive.
+  bool read_cluster_directive(const Expression& directive);
   void read_directives();
   void save_registers_in_recursion();
   void link();

@@ -82,6 +82,8 @@ void ModuleLowering::survey() {
   }
   for (const Function* function : functions) {
     for (const Statement& statement : function->body) {
+      for (const std::string_view word : {"mapa", "getctarank", "barrier.cluster", "multicast"})
+        reaches_other_blocks |= target.sm >= 90 && statement.name.find(word) != std::string::npos;
       if (statement.name.starts_with("mov") && statement.operands.size() == 2)
         note_names(*statement.operands[1]);
     }

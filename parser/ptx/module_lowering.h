@@ -32,6 +32,7 @@ class ModuleLowering {
   std::vector<bool> lowered;
   u32 frame_alignment = 16;
   u32 dynamic_shared_alignment = 16;
+  bool reaches_other_blocks = false;  ///< Whether code can use the shared memory of a cluster.
 
  private:
   void read_header();

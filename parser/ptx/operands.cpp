@@ -195,7 +195,8 @@ Value Context::address_of(const Expression& name) {
     return offset == 0 ? segment : ir.compute(op::add, Type::u64, {segment, offset});
   }
   Operand base = function.frame_base();
-  if (declaration.space == StateSpace::shared) base = kernel.shared_address(declaration)[0];
+  if (declaration.space == StateSpace::shared)
+    base = kernel.ranked(kernel.shared_address(declaration))[0];
   if (declaration.space == StateSpace::constant || found.kind == Symbol::Kind::kernel_parameter)
     base = ir::constant(0);
   if (base.is_constant()) return {ir::constant(base.value + offset), ir::constant(0)};
@@ -230,6 +231,8 @@ ir::Address Context::address(unsigned index, StateSpace space) {
     base = ir.compute(op::add, Type::u64, {window(space), base});
   if (offset != static_cast<s32>(offset))
     base = ir.compute(op::add, Type::u64, {base, std::exchange(offset, 0)});
+  if (space == StateSpace::shared && has("shared::cluster"))
+    return {ir::Space::generic, {base[0], window(space)[1]}, static_cast<s32>(offset)};
   ir::Space lowered = space == StateSpace::generic ? ir::Space::generic : ir::Space::global;
   if (space == StateSpace::shared) lowered = ir::Space::shared;
   if (space == StateSpace::local) lowered = ir::Space::local;

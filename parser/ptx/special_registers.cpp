@@ -1,5 +1,7 @@
 // PTX's special registers.
+#include "ir/async.h"
 #include "ir/ops/bits.inc"
+#include "ir/ops/cluster.inc"
 #include "ir/ops/integer.inc"
 #include "ir/ops/state.inc"
 #include "parser/ptx/context.h"
@@ -40,11 +42,54 @@ Value clock32(ir::Builder& ir, unsigned axis) {
   return clock64(ir, axis)[word];
 }
 
+template <ir::ClusterState state>
+Value cluster_state(ir::Builder& ir, unsigned /*axis*/) {
+  const Value value = ir.temporary();
+  ir.emit(op::cluster_state, {value}).with(state);
+  return value;
+}
+
+/// The quotient or remainder of a number of blocks by the cluster's size.
+template <const ir::Op& op, Value (*blocks)(ir::Builder&, unsigned)>
+Value by_cluster(ir::Builder& ir, unsigned axis) {
+  return ir.compute(op, Type::u32,
+                    {blocks(ir, axis), ir.thread_state(ThreadState::cluster_size, axis)});
+}
+
+Value cluster_blocks(ir::Builder& ir, unsigned /*axis*/) {
+  const auto size = [&](unsigned axis) { return ir.thread_state(ThreadState::cluster_size, axis); };
+  return ir.compute(op::mul, Type::u32,
+                    {ir.compute(op::mul, Type::u32, {size(0), size(1)}), size(2)});
+}
+
+Value is_explicit_cluster(ir::Builder& ir, unsigned axis) {
+  return ir.compare(ir::Relation::not_equal, Type::u32,
+                    cluster_state<ir::ClusterState::is_explicit>(ir, axis), 0);
+}
+
+/// The driver sets two of the 32, in a cooperative launch.
+std::optional<Value> environment_register(ir::Builder& ir, std::string_view name) {
+  if (!name.starts_with("%envreg")) return std::nullopt;
+  if (name == "%envreg1") return cluster_state<ir::ClusterState::workspace_high>(ir, 0);
+  if (name == "%envreg2") return cluster_state<ir::ClusterState::workspace_low>(ir, 0);
+  for (unsigned number = 0; number < 32; ++number) {
+    if (name == fmt::format("%envreg{}", number)) return ir::constant(0);
+  }
+  return std::nullopt;
+}
+
 constexpr Special specials[] = {
     {"%tid", true, {}, thread_state<ThreadState::thread_id>},
     {"%ntid", true, {}, thread_state<ThreadState::block_size>},
     {"%ctaid", true, {}, block_id},
     {"%nctaid", true, {}, thread_state<ThreadState::grid_size>},
+    {"%clusterid", true, {90, 78}, by_cluster<op::div, block_id>},
+    {"%nclusterid", true, {90, 78}, by_cluster<op::div, thread_state<ThreadState::grid_size>>},
+    {"%cluster_ctaid", true, {90, 78}, by_cluster<op::rem, block_id>},
+    {"%cluster_nctaid", true, {90, 78}, thread_state<ThreadState::cluster_size>},
+    {"%cluster_ctarank", false, {90, 78}, cluster_state<ir::ClusterState::rank>},
+    {"%cluster_nctarank", false, {90, 78}, cluster_blocks},
+    {"%is_explicit_cluster", false, {90, 78}, is_explicit_cluster},
     {"%laneid", false, {}, thread_state<ThreadState::lane_id>},
     {"%warpid", false, {}, thread_state<ThreadState::wave_id>},
     {"%dynamic_smem_size", false, {20, 41}, thread_state<ThreadState::dynamic_shared_bytes>},
@@ -73,7 +118,7 @@ std::optional<Value> special_register(Context& context, const Expression& name) 
     context.require(special.since, name.text);
     return special.read(context.ir, special.has_axes ? axis[0] - 'x' : 0);
   }
-  return std::nullopt;
+  return environment_register(context.ir, name.text);
 }
 
 }  // namespace lanewise::parser::ptx

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <filesystem>
 
-#include "src/driver/driver.h"
+#include "src/cuda/context.h"
 
 using namespace lanewise;
 using namespace lanewise::driver;
@@ -10,7 +10,6 @@ using namespace lanewise::driver;
 namespace {
 
 constexpr int driver_version = 13000;
-constexpr int max_dynamic_shared_attribute = 8, shared_carveout_attribute = 9;
 
 /// Never destroyed, since clients call the driver from their own exit handlers.
 std::atomic<Driver*> instance;
@@ -26,17 +25,6 @@ Driver& device_at(int ordinal) {
   Driver& driver = initialised();
   require(ordinal == 0, Status::invalid_device);
   return driver;
-}
-
-/// Runs a call that needs a current context with no fault.
-template <class Body>
-Status in_context(Body body) {
-  return guarded([&] {
-    Driver& driver = initialised();
-    require(current != nullptr, Status::invalid_context);
-    driver.require_healthy();
-    body(driver);
-  });
 }
 
 LoadedModule* load(Driver& driver, const Image& image) {
@@ -95,6 +83,10 @@ const char* name_of(Status status) {
       return "CUDA_ERROR_MISALIGNED_ADDRESS";
     case Status::launch_failed:
       return "CUDA_ERROR_LAUNCH_FAILED";
+    case Status::grid_too_large:
+      return "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE";
+    case Status::invalid_cluster:
+      return "CUDA_ERROR_INVALID_CLUSTER_SIZE";
     case Status::not_supported:
       return "CUDA_ERROR_NOT_SUPPORTED";
     case Status::unknown:
@@ -104,6 +96,13 @@ const char* name_of(Status status) {
 }
 
 }  // namespace
+
+Driver& lanewise::driver::current_driver() {
+  Driver& driver = initialised();
+  require(current != nullptr, Status::invalid_context);
+  driver.require_healthy();
+  return driver;
+}
 
 LANEWISE_EXPORT Status cuInit(unsigned flags) {
   return guarded([&] {
@@ -247,23 +246,4 @@ LANEWISE_EXPORT Status cuModuleGetFunction(Function** function, LoadedModule* mo
 LANEWISE_EXPORT Status cuModuleGetGlobal_v2(u64* address, std::size_t* bytes, LoadedModule* module,
                                             const char* name) {
   return in_context([&](Driver& driver) { driver.variable(module, name, address, bytes); });
-}
-
-LANEWISE_EXPORT Status cuFuncSetAttribute(Function* function, int attribute, int value) {
-  return in_context([&](Driver& driver) {
-    const std::shared_ptr<Function> held = driver.find(function);
-    if (attribute == shared_carveout_attribute) return;  // Only a hint.
-    require(attribute == max_dynamic_shared_attribute && value >= 0 &&
-            u64{held->kernel.info().shared_bytes} + value <= driver.device.info().shared_bytes);
-    held->dynamic_shared_limit = value;
-  });
-}
-
-LANEWISE_EXPORT Status cuLaunchKernel(Function* function, u32 grid_x, u32 grid_y, u32 grid_z,
-                                      u32 block_x, u32 block_y, u32 block_z, u32 shared_bytes,
-                                      void* /*stream*/, void** arguments, void** extra) {
-  return in_context([&](Driver& driver) {
-    driver.launch(function, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
-                  arguments, extra);
-  });
 }

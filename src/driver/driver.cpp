@@ -8,6 +8,7 @@ namespace {
 
 /// An NVIDIA kernel must ask before it gets more shared memory than this.
 constexpr u32 default_shared_bytes = 48 << 10;
+constexpr u64 portable_cluster_blocks = 8;
 constexpr u64 extra_pointer = 1, extra_size = 2;
 
 Status status_of(ErrorKind kind) {
@@ -28,6 +29,10 @@ Status status_of(ErrorKind kind) {
       return Status::out_of_memory;
     case ErrorKind::out_of_resources:
       return Status::out_of_resources;
+    case ErrorKind::invalid_cluster:
+      return Status::invalid_cluster;
+    case ErrorKind::grid_too_large:
+      return Status::grid_too_large;
     case ErrorKind::illegal_address:
       return Status::illegal_address;
     case ErrorKind::misaligned_address:
@@ -189,12 +194,22 @@ std::shared_ptr<Function> Driver::find(Function* function) const {
   return found->second;
 }
 
-void Driver::launch(Function* function, const LaunchShape& shape, void** arguments, void** extra) {
+void Driver::launch(Function* function, LaunchShape shape, void** arguments, void** extra) {
   const std::shared_ptr<Function> held = find(function);
   if (shape.shared_bytes > held->dynamic_shared_limit) {
     fail(ErrorKind::invalid_value,
          "kernel '{}' is launched with {} bytes of dynamic shared memory, but its limit is {}",
          held->kernel.info().name, shape.shared_bytes, held->dynamic_shared_limit);
+  }
+  if (!shape.cluster) shape.cluster = held->cluster;
+  if (held->cluster && held->cluster != shape.cluster)
+    fail(ErrorKind::invalid_cluster, "the function's attributes ask for another cluster size");
+  const Dim3 cluster =
+      shape.cluster.value_or(held->kernel.info().required_cluster.value_or(Dim3{}));
+  if (cluster.volume() > portable_cluster_blocks && !held->large_clusters) {
+    fail(ErrorKind::invalid_cluster,
+         "a cluster of over {} blocks needs the function attribute that allows it",
+         portable_cluster_blocks);
   }
   require(arguments == nullptr || extra == nullptr);
   const std::byte* packed = nullptr;

@@ -37,7 +37,9 @@ namespace lanewise::driver {
   STATUS(illegal_instruction, 715, "a kernel ran an illegal instruction")   \
   STATUS(misaligned_address, 716, "a kernel accessed a misaligned address") \
   STATUS(launch_failed, 719, "a kernel failed")                             \
+  STATUS(grid_too_large, 720, "too many blocks for a cooperative launch")   \
   STATUS(not_supported, 801, "operation not supported")                     \
+  STATUS(invalid_cluster, 912, "invalid cluster size")                      \
   STATUS(unknown, 999, "unknown error")
 
 enum class Status : int {  // NOLINT(performance-enum-size): the APIs return int
@@ -75,6 +77,8 @@ Status guarded(Body body) noexcept {
 struct Function {
   Kernel kernel;
   u32 dynamic_shared_limit;
+  bool large_clusters = false;  ///< Whether it may have more blocks a cluster than is portable.
+  std::optional<Dim3> cluster;  ///< The size that its attributes require.
 };
 
 struct LoadedModule {
@@ -106,7 +110,7 @@ class Driver {
   void variable(LoadedModule* module, const char* name, u64* address, std::size_t* bytes);
   /// Checks a handle.
   std::shared_ptr<Function> find(Function* function) const;
-  void launch(Function* function, const LaunchShape& shape, void** arguments, void** extra);
+  void launch(Function* function, LaunchShape shape, void** arguments, void** extra);
 
   const Device device;
 

@@ -15,6 +15,8 @@ enum class ErrorKind : std::uint8_t {
   not_found,            ///< No such kernel or variable.
   out_of_memory,        ///< An allocation was refused.
   out_of_resources,     ///< A launch needs more than the device has.
+  invalid_cluster,      ///< A cluster size that the kernel, the grid or the device rules out.
+  grid_too_large,       ///< The blocks of a cooperative launch cannot all be resident.
   illegal_address,      ///< An access outside every allocation.
   misaligned_address,   ///< An access that breaks its instruction's alignment.
   illegal_instruction,  ///< An instruction run with operands or lanes that its manual forbids.

@@ -102,7 +102,7 @@ void store(Context& c) {
 void prefetch(Context& c) { c.address(0, c.space()); }
 
 constexpr Form forms[] = {
-    {"ld ~{weak@70:60} {global|local|const|$shared|param|param::entry@20:83|param::func@20:83} "
+    {"ld ~{weak@70:60} {global|local|const|$anyshared|param|param::entry@20:83|param::func@20:83} "
      "~{ca|cg|cs|lu|cv|$evict} {$hint} ~{$prefetch} {v2|v4} $data",
      "* * b64?",
      {},
@@ -111,20 +111,20 @@ constexpr Form forms[] = {
      "* * b64?",
      {32, 31},
      load},
-    {"ld volatile {global|$shared} ~{$prefetch} {v2|v4} $data", "* *", {}, load},
-    {"ld relaxed|acquire ~$scope {global|$shared} ~{$evict} {$hint} ~{$prefetch} {v2|v4} $data",
+    {"ld volatile {global|$anyshared} ~{$prefetch} {v2|v4} $data", "* *", {}, load},
+    {"ld relaxed|acquire ~$scope {global|$anyshared} ~{$evict} {$hint} ~{$prefetch} {v2|v4} $data",
      "* * b64?",
      {70, 60},
      load},
     {"ld mmio relaxed sys {global} $data", "* *", {70, 82}, load},
     {"ldu {global} {v2|v4} $data", "* *", {20, 20}, load},
-    {"st ~{weak@70:60} {global|local|$shared|param|param::func@20:83} ~{wb|cg|cs|wt|$evict} "
+    {"st ~{weak@70:60} {global|local|$anyshared|param|param::func@20:83} ~{wb|cg|cs|wt|$evict} "
      "{$hint} {v2|v4} $data",
      "* * b64?",
      {},
      store},
-    {"st volatile {global|$shared} {v2|v4} $data", "* *", {}, store},
-    {"st ~relaxed|release ~$scope {global|$shared} ~{$evict} {$hint} {v2|v4} $data",
+    {"st volatile {global|$anyshared} {v2|v4} $data", "* *", {}, store},
+    {"st ~relaxed|release ~$scope {global|$anyshared} ~{$evict} {$hint} {v2|v4} $data",
      "* * b64?",
      {70, 60},
      store},

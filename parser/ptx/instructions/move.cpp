@@ -1,4 +1,5 @@
 // Moves, and addresses.
+#include "ir/async.h"
 #include "ir/ops/bits.inc"
 #include "ir/ops/integer.inc"
 #include "parser/ptx/context.h"
@@ -109,6 +110,12 @@ void from_generic(Context& c) {
 void is_in_space(Context& c) {
   const StateSpace space = c.space();
   const Operand high = c.in(1)[1];
+  if (space == StateSpace::shared && !c.has("shared::cluster") && c.kernel.kernel.ranked_shared) {
+    const Value own{c.kernel.ranked(ir::constant(0))[0], c.window(space)[1]};
+    const Value distance = c.ir.compute(op::sub, Type::u64, {c.in(1), own});
+    return c.ir.assign(
+        c.out(), c.ir.compare(ir::Relation::less, Type::u64, distance, 1 << ir::shared_rank_shift));
+  }
   c.ir.assign(c.out(),
               space == StateSpace::global
                   ? c.ir.compare(ir::Relation::less, Type::u32, high, ir::shared_window >> 32)
@@ -118,15 +125,15 @@ void is_in_space(Context& c) {
 constexpr Form forms[] = {
     {"mov pred|$bits|b128@70:83|$int|f32|f64", "T T", {}, move},
     {"mov v2|v4 $bits|$int|f32|f64", "* *", {}, move_vector},
-    {"cvta global|local|$shared|const@20:31|param@70:77|param::entry@70:83 u64",
+    {"cvta global|local|$anyshared|const@20:31|param@70:77|param::entry@70:83 u64",
      "T T",
      {20, 20},
      to_generic},
-    {"cvta to global|local|$shared|const@20:31|param@70:77|param::entry@70:83 u64",
+    {"cvta to global|local|$anyshared|const@20:31|param@70:77|param::entry@70:83 u64",
      "T T",
      {20, 20},
      from_generic},
-    {"isspacep global|local|$shared", "pred u64", {20, 20}, is_in_space},
+    {"isspacep global|local|$anyshared", "pred u64", {20, 20}, is_in_space},
 };
 
 }  // namespace

@@ -81,7 +81,9 @@ class Argument {
 struct LaunchShape {
   Dim3 grid;  ///< In blocks.
   Dim3 block;
-  std::uint32_t shared_bytes = 0;  ///< Dynamic shared memory.
+  std::uint32_t shared_bytes = 0;    ///< Dynamic shared memory.
+  std::optional<Dim3> cluster = {};  ///< In blocks. Without it, the kernel's own size applies.
+  bool cooperative = false;          ///< All blocks are resident together, for `grid.sync()`.
 };
 
 struct ParameterInfo {
@@ -97,6 +99,7 @@ struct KernelInfo {
   std::uint32_t local_bytes = 0;
   std::uint32_t max_threads = 0;
   std::optional<Dim3> required_block;
+  std::optional<Dim3> required_cluster;
   std::vector<std::string> unsupported;  ///< A diagnostic for each instruction that cannot run.
 };
 

@@ -1,0 +1,40 @@
+// Handlers of ir/ops/cluster.inc.
+#include "executive/interpreter/cluster.h"
+
+#include <array>
+
+#include "executive/interpreter/frame.h"
+#include "executive/interpreter/handlers/handlers.h"
+#include "ir/ops/cluster.inc"
+
+namespace lanewise::executive {
+namespace {
+
+void state(const Frame& frame) {
+  const Launch& launch = frame.wave.launch;
+  const std::array<u64, 4> values{frame.wave.block.rank, launch.explicit_cluster ? 1U : 0U,
+                                  launch.grid_workspace, launch.grid_workspace >> 32};
+  const u64 value = values.at(frame.step->immediate);
+  for (const unsigned lane : frame.lanes()) frame.words(0)[lane] = value;
+}
+
+void arrive(const Frame& frame) { frame.wave.block.cluster.barrier.arrive(frame); }
+void wait(const Frame& frame) { frame.wave.block.cluster.barrier.wait(frame); }
+
+template <Body body>
+void barrier(const Step* step, std::byte* registers, u64 active, Wave& wave) {
+  if (active != wave.alive) return wave.gather(step, active, ~u32{0}, body);
+  body({step, registers, active, wave});
+  if (wave.barrier) return wave.park(step->next(), active);
+  LANEWISE_GO(step->next());
+}
+
+}  // namespace
+
+void add_cluster_handlers(Registry& registry) {
+  registry.add<simple<state>>(ir::op::cluster_state);
+  registry.add<barrier<arrive>>(ir::op::cluster_arrive);
+  registry.add<barrier<wait>>(ir::op::cluster_wait);
+}
+
+}  // namespace lanewise::executive
