@@ -12,7 +12,7 @@ LANEWISE_OP(async_wait, "", "k", "", effect, "copy bulk bulk_read")
 LANEWISE_OP(mbarrier_init, "", "dkkw", "", effect)
 LANEWISE_OP(mbarrier_invalidate, "", "dkk", "", effect)
 // Inputs go on with the arrivals, how many of them leave for good, and a signed change in the
-// bytes expected. The result is the high word of the barrier as it was.
+// bytes expected. The result has the phase and pending count as they were: see ir/async.h.
 LANEWISE_OP(mbarrier_update, "w", "dkkwww", "", effect, "thread no_complete after_copies")
 // True if the phase with this parity is over. If it is not, others run before these lanes go on.
 LANEWISE_OP(mbarrier_test, "m", "dkkw", "", suspends)

@@ -55,7 +55,8 @@ void update(const Frame& frame) {
       frame.fail(ErrorKind::illegal_instruction, lane,
                  "an arrival marked .noComplete completed the mbarrier's phase");
     }
-    frame.words(frame.result(0))[lane] = old.packed() >> 32;
+    frame.words(frame.result(0))[lane] =
+        Mbarrier{.pending = old.pending, .parity = old.parity}.packed() >> 32;
   }
 }
 

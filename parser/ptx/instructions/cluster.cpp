@@ -19,7 +19,7 @@ void just(Context& c) {
 Value shared_pointer(Context& c) {
   const Expression& source = c.operand(1);
   const bool generic = c.space() == StateSpace::generic;
-  if (generic && c.type().bits == 32) c.unsupported("a generic address of 32 bits");
+  if (c.type().bits == 32 && generic) c.unsupported("a generic address of 32 bits");
   if (generic || source.kind != Expression::Kind::name || c.register_type(source) != nullptr)
     return c.in(1);
   const Declaration* variable = c.symbol(source).declaration;
