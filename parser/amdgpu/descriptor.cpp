@@ -84,7 +84,7 @@ std::optional<ir::HiddenParameter> hidden_parameter(const KernelArgument& argume
 Descriptor::Descriptor(const CodeObject& object, const KernelRecord& record, u64 address) {
   const auto require = [&](bool holds, std::string_view problem) {
     if (holds) return;
-    fail(ErrorKind::invalid_image, "{}+{:#x}: kernel '{}' {}", object.name, address, record.name,
+    fail(ErrorKind::invalid_image, "{}: kernel '{}' {}", object.place(address), record.name,
          problem);
   };
   Bytes bytes{};

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "tests/support/kernels.h"
+#include "tests/support/amd_kernels.h"
 
 namespace lanewise::testing {
 namespace {
@@ -106,6 +106,18 @@ TEST(Hip, CopiesMemoryAndRefusesWhatIsNotACodeObject) {
   EXPECT_EQ(hip("hipModuleLoadData", &module, "junk"), invalid_image);
   EXPECT_EQ(hip("hipFree", data), success);
   EXPECT_EQ(hip("hipFree", data), invalid_value);
+}
+
+TEST(Hip, LoadsAssemblyTextAndBundles) {
+  const Library hip("libamdhip64.so");
+  for (const char* options : {"-S", "--gpu-bundle-output --offload-compress"}) {
+    const std::string file =
+        compile_hip(R"(extern "C" __attribute__((global)) void k() {})", "gfx942", options);
+    void *module = nullptr, *function = nullptr;
+    ASSERT_EQ(hip("hipModuleLoadData", &module, file.c_str()), success);
+    EXPECT_EQ(hip("hipModuleGetFunction", &function, module, "k"), success);
+    EXPECT_EQ(hip("hipModuleUnload", module), success);
+  }
 }
 
 }  // namespace

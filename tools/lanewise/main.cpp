@@ -59,7 +59,7 @@ std::string check_tolerance(const std::string& text) {
 }
 
 void add_module_options(CLI::App& app, std::string& file, std::string& kernel) {
-  app.add_option("FILE", file, "PTX, an AMD code object or AMD assembly")
+  app.add_option("FILE", file, "PTX, or an AMD code object, offload bundle or assembly text")
       ->required()
       ->type_name("");
   app.add_option("-k,--kernel", kernel, "The kernel, by its symbol or its C++ name")

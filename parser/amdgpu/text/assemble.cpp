@@ -19,6 +19,9 @@ bool is_assembly(std::string_view text) {
 
 CodeObject assemble(const SourceText& source) {
   try {
+    if (const std::size_t at = source.text().find('\0'); at != std::string_view::npos) {
+      text::refuse(source.text().substr(at), "unexpected character 0x00");
+    }
     text::Assembler assembler(source);
     text::parse(source.text(), assembler);
     return assembler.finish();

@@ -2,12 +2,16 @@
 
 #include "parser/amdgpu/text/mnemonic.h"
 #include "parser/amdgpu/text/operands.h"
+#include "parser/amdgpu/text/restrictions.h"
 
 namespace lanewise::parser::amdgpu::text {
 namespace {
 
 using Kind = Node::Kind;
 using Role = Slot::Role;
+
+/// More progress than all of an instruction's operands can make.
+constexpr unsigned any_operands = 16;
 
 bool is_implied_vcc(const Slot& slot) {
   return slot.field == Field::none && slot.takes == takes::sgpr;
@@ -27,7 +31,10 @@ class Match {
     slots_ = slots(instruction());
     for (std::size_t i = 0; i < slots_.size(); ++i, ++progress) read_operand(i);
     check_register_files();
-    if (row_.encoding >= Encoding::vop1 && row_.encoding <= Encoding::vop3p) check_scalar_sources();
+    if (const std::optional<Violation> violation = find_violation(instruction())) {
+      const Node* at = violation->operand ? operands_[*violation->operand] : nullptr;
+      refuse(at != nullptr ? at->text : statement_.text, "{}", violation->rule);
+    }
     if (instruction().form == Form::dpp && !index_in(given_, "quad_perm")) {
       refuse(statement_.text, "DPP needs a control such as quad_perm or row_shr");
     }
@@ -41,18 +48,19 @@ class Match {
   Decoded& instruction() { return made_.instruction; }
 
   void read_modifiers() {
+    // A form that knows a modifier's name gets further than one that does not, whatever its value.
+    for (const Node& item : statement_.parts)
+      progress += find_modifier(item, instruction()) ? any_operands : 0;
     for (const Node& item : statement_.parts) {
-      const std::optional<std::string_view> name = apply_modifier(item, instruction(), symbols_);
-      if (!name && item.kind == Kind::setting) {
+      if (const std::optional<Modifier> modifier = find_modifier(item, instruction())) {
+        if (index_in(given_, modifier->name)) refuse(item.text, "{} is given twice", item.word);
+        given_.push_back(modifier->name);
+        apply_modifier(item, *modifier, instruction(), symbols_);
+      } else if (item.kind == Kind::setting) {
         refuse(item.text, "{} does not take {} here", statement_.word, item.word);
-      }
-      if (!name) {
+      } else {
         operands_.push_back(&item);
-        continue;
       }
-      if (index_in(given_, *name)) refuse(item.text, "{} is given twice", *name);
-      given_.push_back(*name);
-      ++progress;
     }
     if (row_.encoding == Encoding::smem && index_in(given_, "offset")) {
       instruction()[Field::has_offset] = 1;
@@ -115,15 +123,16 @@ class Match {
     Unwrapped operand = unwrap(node, symbols_);
     const std::optional<Registers> registers = read_registers(*operand.node, symbols_);
     // A form with no bits for neg and abs can still apply them to a constant.
-    if (registers || instruction().room(Field::neg) != 0 || !is_float(slot.type.element) ||
-        operand.sext) {
-      set_source_modifiers(slot, node, operand);
-    }
+    const bool folds = slot.modifier_bit >= 0 && instruction().room(Field::neg) == 0 &&
+                       is_float(slot.type.element);
+    if (registers || !folds || operand.sext) set_source_modifiers(slot, node, operand);
     if (registers) return read_register(slot, *operand.node, *registers);
     if (row_.encoding == Encoding::smem && slot.role == Role::soffset) return read_offset(node);
 
     operand.lit |= slot.takes == takes::literal;
-    const Constant constant = read_constant(operand, slot.type, symbols_);
+    OperandType type = slot.type;
+    if (row_.has(quirk::mix)) type.element = ir::Type::f16;
+    const Constant constant = read_constant(operand, type, symbols_);
     if (constant.code != code::literal) return constant.code;
     if ((slot.takes & takes::literal) == 0) {
       if (constant.is_deferred) symbols_.evaluate(*operand.node);  // It may be a misspelt register.
@@ -157,8 +166,7 @@ class Match {
   u32 read_offset(const Node& node) {
     constexpr s64 most = (1 << 20) - 1;
     if (index_in(given_, "offset")) refuse(node.text, "offset is given twice");
-    const bool is_buffer = row_.sources.back().words == 4;
-    const s64 offset = symbols_.number(node, is_buffer ? 0 : -most - 1, most);
+    const s64 offset = symbols_.number(node, -most - 1, most);
     instruction()[Field::offset] = offset & instruction().room(Field::offset);
     return code::off;
   }
@@ -186,23 +194,6 @@ class Match {
     for (std::size_t i = 0; i < slots_.size(); ++i) {
       if (slots_[i].acc_bit < 0 || slots_[i].get(instruction()) == codes_.at(i)) continue;
       refuse(operands_[i]->text, "this must be in AGPRs, as another operand is");
-    }
-  }
-
-  /// A vector instruction has one path from the scalar unit.
-  void check_scalar_sources() {
-    std::optional<u32> used;
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
-      const u32 operand = codes_.at(i);
-      if (slots_[i].role != Role::source || slots_[i].type.is_number() || operand >= code::vgpr ||
-          is_inline_constant(operand) || (operand == code::m0 && row_.name == "v_writelane_b32")) {
-        continue;
-      }
-      if (used && *used != operand) {
-        refuse(operands_[i] != nullptr ? operands_[i]->text : statement_.text,
-               "a vector instruction can read only one scalar register or literal");
-      }
-      used = operand;
     }
   }
 

@@ -72,6 +72,7 @@ KernelBlock::KernelBlock(const Node& statement, Symbols& symbols, Linker& linker
   Symbol& symbol = symbols.define_label({.text = kernel_.text, .word = name}, symbols.here);
   symbol.type = "object";
   symbol.size = {.kind = Node::Kind::name, .symbol = &symbols.unnamed({sizeof(Words)})};
+  linker.note_origin(statement.text);
   linker.emit_number(statement.text, 0, 1, sizeof(Words));
   section_.bytes.resize(section_.size);
 }

@@ -64,7 +64,7 @@ void Linker::emit(std::string_view at, std::string_view bytes, u64 times) {
   if (times > (most_image_bytes - total_bytes_) / bytes.size()) {
     throw Refusal(ErrorKind::out_of_resources, at, "a code object can load at most 2 GiB");
   }
-  if (section.executable) origins_.push_back({&section, section.size, at.data()});
+  if (section.executable) note_origin(at);
   if (section.executable || bytes.find_first_not_of('\0') != std::string_view::npos) {
     section.bytes.resize(section.size);
     for (u64 i = 0; i < times; ++i) section.bytes += bytes;
@@ -72,6 +72,10 @@ void Linker::emit(std::string_view at, std::string_view bytes, u64 times) {
   section.size += times * bytes.size();
   total_bytes_ += times * bytes.size();
   switch_to(section);
+}
+
+void Linker::note_origin(std::string_view at) {
+  origins_.push_back({current_, current_->size, at.data()});
 }
 
 void Linker::emit_number(std::string_view at, u64 number, unsigned size, u64 times) {

@@ -23,6 +23,9 @@ class Linker {
   void emit_number(std::string_view at, u64 number, unsigned size, u64 times = 1);
   void align(std::string_view at, u64 alignment);
 
+  /// Diagnostics about what comes next will point here. Code does this by itself.
+  void note_origin(std::string_view at);
+
   /// The expression's value will be put in the `size` bytes that are `ahead` bytes from here.
   void defer(const Node& expression, Use use, unsigned size, unsigned ahead = 0);
 

@@ -145,23 +145,22 @@ bool names(const Node& item, const Modifier& modifier) {
 
 }  // namespace
 
-std::optional<std::string_view> apply_modifier(const Node& item, Decoded& instruction,
-                                               Symbols& symbols) {
+std::optional<Modifier> find_modifier(const Node& item, const Decoded& instruction) {
   if (item.kind != Kind::name && item.kind != Kind::setting) return std::nullopt;
-  const auto known = modifiers(instruction);
-  std::optional<Modifier> modifier;
-  for (const Modifier& each : known) {
-    if (names(item, each)) modifier = each;
+  for (const Modifier& modifier : modifiers(instruction)) {
+    if (names(item, modifier)) return modifier;
   }
-  if (instruction.encoding() == Encoding::mtbuf) {
-    if (item.is(Kind::setting, "dfmt")) modifier = {"dfmt", Field::format, Style::number, 4};
-    if (item.is(Kind::setting, "nfmt")) modifier = {"nfmt", Field::format, Style::number, 3, 4};
-  }
-  if (!modifier) return std::nullopt;
-  u32& field = instruction[modifier->field];
-  field = (field & ~modifier->mask()) |
-          (value_of(item, *modifier, symbols) << modifier->low & modifier->mask());
-  return modifier->name;
+  if (instruction.encoding() != Encoding::mtbuf) return std::nullopt;
+  if (item.is(Kind::setting, "dfmt")) return Modifier{"dfmt", Field::format, Style::number, 4};
+  if (item.is(Kind::setting, "nfmt")) return Modifier{"nfmt", Field::format, Style::number, 3, 4};
+  return std::nullopt;
+}
+
+void apply_modifier(const Node& item, const Modifier& modifier, Decoded& instruction,
+                    Symbols& symbols) {
+  u32& field = instruction[modifier.field];
+  field = (field & ~modifier.mask()) |
+          (value_of(item, modifier, symbols) << modifier.low & modifier.mask());
 }
 
 }  // namespace lanewise::parser::amdgpu::text

@@ -55,27 +55,28 @@ std::optional<Registers> listed_registers(const Node& node, Symbols& symbols) {
   return run;
 }
 
-/// The bits of a real number as a value of `width` bits.
-u64 real_bits(const Node& node, double real, Type element, unsigned width) {
+/// The bits of a real number in an operand of this type.
+u64 real_bits(const Node& node, double real, Type element) {
   const auto require_in_range = [&](double rounded, double least_normal) {
     if (std::isinf(rounded) || (rounded != real && std::abs(rounded) < least_normal)) {
       refuse(node.text, "this number is out of range for {}", name(element));
     }
   };
-  if (width == 64) return std::bit_cast<u64>(real);
-  if (ir::element(element) == Type::f16) {
+  if (ir::bits(element) == 64) return std::bit_cast<u64>(real);
+  const Type scalar = ir::element(element);
+  if (ir::bits(scalar) == 16 && scalar != Type::bf16) {
     const auto half = static_cast<_Float16>(real);
-    require_in_range(half, 0x1p-14);
-    return std::bit_cast<u16>(half);
+    if (scalar == Type::f16 || scalar == element) require_in_range(half, 0x1p-14);
+    if (scalar == Type::f16) return std::bit_cast<u16>(half);
   }
   const auto single = static_cast<float>(real);
   require_in_range(single, 0x1p-126);
   const auto bits = std::bit_cast<u32>(single);
-  if (ir::element(element) != Type::bf16) return bits;
-  if (single != real && bits == constant_bits(code::inverse_two_pi, 0, Type::f32))
-    return bits >> 16;
-  if (single != real || bits % 0x10000 != 0)
+  if (scalar != Type::bf16) return bits;
+  const bool is_exact = single == real && bits % 0x10000 == 0;
+  if (!is_exact && bits != constant_bits(code::inverse_two_pi, 0, Type::f32)) {
     refuse(node.text, "bf16 lacks this number; write its bits");
+  }
   return bits >> 16;
 }
 
@@ -93,27 +94,39 @@ Constant real_constant(const Unwrapped& operand, double real, Type element) {
   if (operand.abs) real = std::abs(real);
   if (operand.neg) real = -real;
   const unsigned width = ir::bits(element) == 64 ? 64 : 32;
-  const u64 bits = real_bits(*operand.node, real, element, width);
+  const u64 bits = real_bits(*operand.node, real, element);
   if (const auto code = inline_code(bits, element, width); code && !operand.lit) return {*code};
   if (width == 32) return {.literal = static_cast<u32>(bits)};
   if (!is_float(element)) refuse(operand.node->text, "this operand takes an integer");
   return {.literal = static_cast<u32>(bits >> 32)};  // LLVM drops the low word too.
 }
 
-Constant integer_constant(const Unwrapped& operand, s64 number, Type element) {
+Constant integer_constant(const Unwrapped& operand, s64 number, const OperandType& type) {
+  const Type element = type.element;
+  const auto require_fit = [&](u64 value, unsigned bits) {
+    if (fits(static_cast<s64>(value), bits)) return;
+    refuse(operand.node->text, "{} does not fit in {} bits", number, bits);
+  };
   const unsigned width = std::max(ir::bits(element), 16U);
+  require_fit(number, width);
   u64 bits = number;
-  if (operand.abs) bits &= low_bits(width - 1);
-  if (operand.neg) bits = (bits ^ u64{1} << (width - 1)) & low_bits(width);
+  const u64 sign = u64{1} << (ir::bits(ir::element(element)) - 1);
+  if (operand.abs) bits &= ~sign & low_bits(width);
+  if (operand.neg) bits = (bits ^ sign) & low_bits(width);
   // A 16-bit integer operand has the inline constants of a 32-bit one.
-  const unsigned inline_width = is_float(element) ? width : std::max(width, 32U);
-  const std::optional<u32> code = inline_code(bits, element, inline_width);
-  if (code && !operand.lit && fits(number, inline_width)) return {*code};
-  if (element == Type::f64 && static_cast<u32>(bits) == 0) return {.literal = u32(bits >> 32)};
-  if (!fits(static_cast<s64>(bits), std::min(width, 32U)) || !fits(number, width)) {
-    refuse(operand.node->text, "{} does not fit in {} bits", number, std::min(width, 32U));
+  std::optional<u32> code =
+      inline_code(bits, element, is_float(element) ? width : std::max(width, 32U));
+  if (element == Type::f64) {
+    if (operand.neg || operand.abs)
+      refuse(operand.node->text, "only the e64 form has neg and abs here");
+    // The literal is the high word, and may be written as either that or the whole.
+    if (static_cast<u32>(bits) == 0) bits >>= 32;
+    if (!code && fits(static_cast<s64>(bits), 32)) code = inline_code(bits << 32, element, 64);
   }
-  return {.literal = static_cast<u32>(bits & low_bits(width))};
+  if (code && !operand.lit) return {*code};
+  require_fit(bits, 32);
+  const bool is_trimmed = is_float(element) && type.only != 'k';
+  return {.literal = static_cast<u32>(is_trimmed ? bits & low_bits(width) : bits)};
 }
 
 }  // namespace
@@ -156,10 +169,12 @@ Unwrapped unwrap(const Node& operand, Symbols& symbols) {
 
 Constant read_constant(const Unwrapped& operand, const OperandType& type, Symbols& symbols) {
   const Node& node = *operand.node;
-  if (const auto real = real_value(node)) return real_constant(operand, *real, type.element);
+  const bool takes_real = type.only != 'k' || is_float(type.element);
+  if (const auto real = real_value(node); real && takes_real)
+    return real_constant(operand, *real, type.element);
   const std::optional<Quantity> value = symbols.try_evaluate(node);
   if (value && !value->from_labels && value->variant.empty()) {
-    return integer_constant(operand, value->number, type.element);
+    return integer_constant(operand, value->number, type);
   }
   if (operand.neg || operand.abs) refuse(node.text, "this has no value at this point");
   return {.is_deferred = true};

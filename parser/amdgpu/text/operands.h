@@ -35,9 +35,10 @@ Constant read_constant(const Unwrapped& operand, const OperandType& type, Symbol
 u32 read_number(std::span<const Node* const> items, OperandType::Kind kind, u32 room,
                 Symbols& symbols);
 
-/// Sets the field that an item after the operands stands for, and returns the modifier's name.
-/// It returns nothing if the item is an operand.
-std::optional<std::string_view> apply_modifier(const Node& item, Decoded& instruction,
-                                               Symbols& symbols);
+/// The modifier of this form that an item of the statement names, if any.
+std::optional<Modifier> find_modifier(const Node& item, const Decoded& instruction);
+
+void apply_modifier(const Node& item, const Modifier& modifier, Decoded& instruction,
+                    Symbols& symbols);
 
 }  // namespace lanewise::parser::amdgpu::text

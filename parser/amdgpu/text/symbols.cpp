@@ -5,7 +5,7 @@ namespace {
 
 using Kind = Node::Kind;
 
-constexpr std::size_t most_kept = 1 << 23;
+constexpr std::size_t most_kept = 1 << 23, most_steps = 1 << 28;
 constexpr unsigned most_depth = 1000;
 
 }  // namespace
@@ -119,6 +119,10 @@ std::optional<Quantity> Symbols::offset_address(const Node& node, Quantity left,
 
 std::optional<Quantity> Symbols::value_of(const Node& node, unsigned depth) {
   if (depth > most_depth) refuse(node.text, "this depends on too long a chain of symbols");
+  if (++steps_ > most_steps) {
+    throw Refusal(ErrorKind::out_of_resources, node.text,
+                  "a file's expressions can take at most 2^28 steps");
+  }
   if (node.names_symbol()) return value_of_name(node, depth);
   if (node.kind == Kind::integer) {
     const std::optional<u64> number = parse_integer(node.word);

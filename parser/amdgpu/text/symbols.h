@@ -69,7 +69,7 @@ class Symbols {
   std::map<std::string, Symbol*, std::less<>> by_name_;
   const Section image_;
   std::string_view unknown_;  ///< The part that the last evaluation stopped at.
-  std::size_t kept_ = 0;
+  std::size_t kept_ = 0, steps_ = 0;
   bool laid_out_ = false;
 };
 

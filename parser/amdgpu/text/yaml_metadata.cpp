@@ -10,7 +10,7 @@
 namespace lanewise::parser::amdgpu::text {
 namespace {
 
-constexpr std::size_t most_yaml_bytes = 32 << 20;
+constexpr std::size_t most_yaml_bytes = 8 << 20;
 constexpr unsigned most_depth = 16;
 
 /// The assembler's own comments are allowed in the block too.
@@ -59,7 +59,7 @@ struct Writer {
 
 std::string metadata_note(std::string_view yaml) {
   if (yaml.size() > most_yaml_bytes) {
-    throw Refusal(ErrorKind::out_of_resources, yaml, "the metadata can have at most 32 MiB");
+    throw Refusal(ErrorKind::out_of_resources, yaml, "the metadata can have at most 8 MiB");
   }
   try {
     Writer writer{yaml};
