@@ -70,7 +70,7 @@ std::vector<Kind> all_kinds() {
       "a >> n % 8 & 63", "a / (u8(i) + 1)", "a % (u8(i) | T(2) << n % 5 | 1) + c",
       "u64(a) / (u64(i) | 1)", "E(min)(a, b)", "E(max)(E(min)(a, b), c)", "E(add_sat)(a, b)",
       "E(sub_sat)(a, b)", "a < b ? c : T(i)", "a >= b || i == j", "s64(s32(i)) * s32(j) + a",
-      "u64(u32(i)) * u32(j) >> 32", "u32(i & 0xffffff) * u32(j & 0xffffff) + a",
+      "u64(u32(i)) * u32(j) >> 32", "u32(i & 0xffffff) * u32(j & 0xffffff) + u32(a)",
       "s16(i) * s8(j >> 4)", "__builtin_popcountl(a)", "__builtin_clzg(u32(i), 32)",
       "__builtin_ctzg(u64(a), 64)", "__builtin_rotateleft32(i, j)", "__builtin_bswap32(i)",
       "E(bitreverse)(a)", "whole(x)", "(i & 0xff00) | (u32(j) >> 16 & 0xff) | u32(a) << 24"}},
