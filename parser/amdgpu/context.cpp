@@ -166,6 +166,7 @@ Value Context::spare_pair() {
           KernelLowering::scalar(KernelLowering::spare + 1)};
 }
 
+// NOLINTNEXTLINE(*-to-static): it is an operand of the instruction, like the others
 Operand Context::scc() { return KernelLowering::scalar(KernelLowering::scc); }
 
 ir::Builder Context::scalar_builder() {

@@ -90,7 +90,7 @@ class Reader {
   void load_segments() {
     ir::Segment& image = object_.image;
     image = {.name = object_.name, .alignment = page_bytes};
-    for (int i = 0; i < header_.e_phnum; ++i) {
+    for (u16 i = 0; i < header_.e_phnum; ++i) {
       const u64 at = header_.e_phoff + i * sizeof(Elf64_Phdr);
       GElf_Phdr segment;
       if (gelf_getphdr(elf_.get(), i, &segment) == nullptr) refuse(at, elf_errmsg(-1));
@@ -139,7 +139,7 @@ class Reader {
     }
   }
 
-  std::string name_of(const GElf_Sym& symbol, const GElf_Shdr& table) const {
+  [[nodiscard]] std::string name_of(const GElf_Sym& symbol, const GElf_Shdr& table) const {
     const char* name = elf_strptr(elf_.get(), table.sh_link, symbol.st_name);
     if (name == nullptr) refuse(table.sh_offset, "a symbol's name is outside its table of strings");
     return name;
@@ -158,7 +158,8 @@ class Reader {
   }
 
   /// The address that a dynamic relocation stands for. A weak symbol that is missing has none.
-  std::optional<u64> target_of(const GElf_Rela& entry, const GElf_Shdr& header, u64 at) const {
+  [[nodiscard]] std::optional<u64> target_of(const GElf_Rela& entry, const GElf_Shdr& header,
+                                             u64 at) const {
     constexpr u32 absolute64 = 3, relative64 = 13;
     const u32 type = GELF_R_TYPE(entry.r_info);
     if (type == relative64) return entry.r_addend;

@@ -21,7 +21,7 @@ class KernelLowering {
   /// The register, or something that holds the same and never changes during a launch.
   Operand read_scalar(u32 number);
   Operand parameter(u32 offset);
-  Operand lane_id() const { return lane_id_; }
+  [[nodiscard]] Operand lane_id() const { return lane_id_; }
   Value address(KnownWord::Base base, u32 offset);
   /// A VGPR or AGPR by its operand code.
   Operand vector(u32 operand);

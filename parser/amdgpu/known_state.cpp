@@ -14,8 +14,8 @@ KnownBits bits_of(const KnownWord& word) {
 
 /// The sum of an address's offset and a 64-bit number, if it is still a small offset.
 std::optional<u32> moved(u32 offset, u64 distance) {
-  const u64 sum = static_cast<s32>(offset) + distance;
-  if (static_cast<s64>(sum) != static_cast<s32>(sum)) return std::nullopt;
+  const auto sum = static_cast<s64>(static_cast<s32>(offset) + distance);
+  if (!std::in_range<s32>(sum)) return std::nullopt;
   return sum;
 }
 

@@ -78,7 +78,7 @@ void add_matrix(Slots& list, const Decoded& instruction) {
       slot.takes = vector_register;
       slot.acc_bit = i + 1;
       const u32 format = instruction[i == 0 ? Field::cbsz : Field::blgp];
-      if (row.has(quirk::sized_by_format)) slot.type.words = std::max(4, 8 - s32(format / 2 * 2));
+      if (row.has(quirk::sized_by_format)) slot.type.words = 8 - std::min(format / 2 * 2, 4U);
     } else if (i == 2) {
       slot.takes = row.has(quirk::sparse) ? takes::vgpr : vector_register | takes::constant;
       slot.acc_bit = row.has(quirk::sparse) ? -1 : 0;

@@ -66,6 +66,37 @@ TEST_P(Encodings, EveryFormOfEveryRowRoundTripsThroughLlvm) {
     EXPECT_TRUE(accepted.contains(code)) << text << ' ' << line_of(code);
 }
 
+TEST_P(Encodings, AnyOperandsRunOrAreRefusedCleanly) {
+  const std::string chip(name(GetParam()));
+  const std::string blank = testing::assemble(
+      testing::AmdKernel{.body = ".fill 4, 4, 0xbf800007", .chip = chip}.text(), chip);
+  const std::size_t place = blank.find(code_of(std::array{0xbf800007}));
+  const Device gpu = testing::make_device(chip);
+  const Buffer buffer = gpu.allocate(256);
+  Generator generator;
+  unsigned ran = 0;
+  for (const Opcode& row : all_opcodes()) {
+    const bool may_loop =
+        row.operands.ends_with("label") || row.name.find("pc_b64") != std::string::npos;
+    if (!includes(row.chips, GetParam()) || may_loop) continue;
+    for (u8 i = 0; i < 4; ++i) {
+      const Form form = row.has_form(Form{i}) ? Form{i} : Form::plain;
+      const Decoded instruction = generator.make(row, form, false);
+      const Code code = code_of(instruction);
+      try {
+        gpu.load(Image(std::string(blank).replace(place, code.size(), code)))
+            .kernel("k")
+            .launch({{1}, {64}}, {buffer, buffer});
+        ++ran;
+      } catch (const Error& error) {
+        EXPECT_NE(error.kind(), ErrorKind::internal)
+            << disassemble(instruction) << ": " << error.what();
+      }
+    }
+  }
+  EXPECT_GT(ran, 2000);
+}
+
 /// Each opcode of an encoding, with several fillings of the other fields, since LLVM wants the
 /// ones that an instruction does not use to be zero.
 void add_candidates(std::string& input, Encoding encoding, Form form) {
