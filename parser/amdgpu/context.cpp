@@ -68,7 +68,9 @@ Value Context::value(const Slot& slot, bool written) {
     return ir::constant(operand - code::zero);
   if (written) return as_mask(written_scalars(operand, 2)[0]);
   if (operand < code::scalar_registers) return as_mask(KernelLowering::scalar(operand));
-  const Value bits = joined(words(slot, false)), pair = spare_pair();
+  const Value bits = joined(words(slot, false));
+  const Value pair{KernelLowering::scalar(KernelLowering::spare),
+                   KernelLowering::scalar(KernelLowering::spare + 1)};
   scalar_builder().assign(pair, bits);
   return as_mask(pair[0]);
 }
@@ -159,11 +161,6 @@ Value Context::written_scalars(u32 first, unsigned words) {
   Value value;
   for (unsigned i = 0; i < words; ++i) value.push_back(KernelLowering::scalar(first + i));
   return value;
-}
-
-Value Context::spare_pair() {
-  return {KernelLowering::scalar(KernelLowering::spare),
-          KernelLowering::scalar(KernelLowering::spare + 1)};
 }
 
 // NOLINTNEXTLINE(*-to-static): it is an operand of the instruction, like the others

@@ -48,8 +48,7 @@ class Context : public ir::Builder {
   Value written_scalars(u32 first, unsigned words = 1);
   /// A pair of scalar registers as a mask operand.
   static Operand as_mask(Operand low) { return {Operand::Kind::mask, low.value}; }
-  /// A pair of scalar registers that no instruction can name, for use within one instruction.
-  static Value spare_pair();
+
   Operand scc();
 
   /// A field of MODE. The instruction is refused if it may differ from run to run.

@@ -130,7 +130,10 @@ amdhsa.kernels:
                      fmt::arg("settings", settings));
 }
 
-Image AmdKernel::image() const { return Image(assemble(text(), chip), "k.hsaco"); }
+Image AmdKernel::image() const {
+  if (by_llvm) return Image(assemble(text(), chip), "k.hsaco");
+  return Image(fmt::format(".amdgcn_target \"amdgcn-amd-amdhsa--{}\"\n{}", chip, text()), "k.s");
+}
 
 std::vector<u32> AmdKernel::run(const std::vector<u32>& inputs, u32 block) const {
   const Device gpu = make_device(chip);

@@ -28,6 +28,7 @@ struct AmdKernel {
   std::string directives = {};
   std::string after = {};  ///< Follows the kernel's code.
   u32 lds_bytes = 4096, scratch_bytes = 64;
+  bool by_llvm = true;  ///< If not, Lanewise reads the text itself, which is much quicker.
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] Image image() const;

@@ -16,7 +16,8 @@ AmdKernel kernel_of(const std::string& body, const std::string& chip = "gfx942")
               "v_lshlrev_b32 v3, 2, v0\ns_mov_b64 s[8:9], s[6:7]\ns_movk_i32 s10, 256\ns_mov_b32 "
               "s11, 0x20000\n" +
               body,
-          .chip = chip};
+          .chip = chip,
+          .by_llvm = false};
 }
 
 void check(const std::string& body, const Expected& expected, const std::string& chip = "gfx942") {
