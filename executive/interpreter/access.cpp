@@ -81,6 +81,39 @@ std::string describe_position(const Launch& launch, const Access& access,
              fmt::format("{}, {}, which is read-only", describe(access), where));
 }
 
+struct Found {
+  Place place;
+  Region around;  ///< The addresses that lie in line with it on the host, and are as legal.
+};
+
+Found find(const Frame& frame, unsigned lane, Access access) {
+  const bool generic = access.space == Space::generic;
+  const u64 given = access.address;
+  resolve(access);
+  const Wave& wave = frame.wave;
+  const ir::Kernel& kernel = wave.launch.program.kernel;
+  std::optional<Region> region;
+  if (access.space == Space::global) region = region_at(frame.wave, access.address);
+  const Block* block = nullptr;
+  if (access.space == Space::shared) {
+    block = &owner(frame, lane, access.address, generic);
+    // A matrix descriptor has no room for the rank, so a block's own addresses may lack it.
+    const bool ranked = access.address >> ir::shared_rank_shift != 0;
+    region = {ranked ? block->shared_address() : kernel.shared_base, wave.shared.count};
+  }
+  if (access.space == Space::local) region = {0, kernel.local_bytes};
+  if (!region || !region->holds(access.address, access.bytes) ||
+      (access.address & (access.alignment - 1)) != 0 || (access.writes && region->read_only)) {
+    refuse(frame, lane, access, region);
+  }
+  const u64 inside = access.address - region->begin;
+  const Region around{given - inside, region->size};
+  if (access.space == Space::global) return {{host_pointer(access.address), sizeof(u32)}, around};
+  if (block != nullptr) return {{block->shared.data() + inside, sizeof(u32)}, around};
+  const u32 stride = wave.lanes * sizeof(u32);
+  return {{wave.local.data() + inside / 4 * stride + lane * sizeof(u32) + inside % 4, stride}};
+}
+
 /// Calls `copy(host, done, count)` on each run of bytes that lie together.
 template <class Copy>
 void for_each_run(Place place, std::size_t bytes, Copy copy) {
@@ -94,23 +127,25 @@ void for_each_run(Place place, std::size_t bytes, Copy copy) {
 }
 
 /// AMD code drops an LDS access by aiming it beyond any LDS, and the hardware reads zeros there.
-bool is_dropped(const Frame& frame, const Access& access) {
+u64 dropped_lanes(const Frame& frame, u64 lanes) {
   constexpr u32 beyond_any_lds = 256 << 10;
-  return frame.wave.lockstep && access.space == Space::shared &&
-         static_cast<u32>(access.address) >= beyond_any_lds;
+  if (!frame.wave.lockstep || frame.source().space != Space::shared) return 0;
+  u64 dropped = 0;
+  for (const unsigned lane : SetBits{lanes}) {
+    dropped |= u64{frame.words(0)[lane] + frame.constant(2) >= beyond_any_lds} << lane;
+  }
+  return dropped;
 }
 
 /// Locates every active lane, then calls `move(place, lane, word, bytes)` for each word.
 template <class Move>
 void for_each_word(const Frame& frame, u64 lanes, unsigned words, bool writes, Move move) {
   const unsigned size = bits(frame.source().type) / 8;
-  std::array<Place, 64> places;  // NOLINT(*-member-init): only active lanes are used
+  const u64 dropped = dropped_lanes(frame, lanes);
+  Places places = locate_lanes(frame, lanes & ~dropped, u64{size} * words, writes);
   u32 nowhere = 0;
-  for (const unsigned lane : SetBits{lanes}) {
-    const Access access = access_of(frame, lane, u64{size} * words, writes);
-    places[lane] = is_dropped(frame, access) ? Place{reinterpret_cast<std::byte*>(&nowhere), 0}
-                                             : locate(frame, lane, access);
-  }
+  for (const unsigned lane : SetBits{dropped})
+    places[lane] = {reinterpret_cast<std::byte*>(&nowhere), 0};
   for (const unsigned lane : SetBits{lanes}) {
     const auto [host, stride] = places[lane];
     for (unsigned word = 0; word < words; ++word)
@@ -133,30 +168,24 @@ void Place::write(const void* from, std::size_t bytes) const {
 }
 
 Place locate(const Frame& frame, unsigned lane, Access access) {
-  const bool generic = access.space == Space::generic;
-  resolve(access);
-  const Wave& wave = frame.wave;
-  const ir::Kernel& kernel = wave.launch.program.kernel;
-  std::optional<Region> region;
-  if (access.space == Space::global) region = region_at(frame.wave, access.address);
-  const Block* block = nullptr;
-  if (access.space == Space::shared) {
-    block = &owner(frame, lane, access.address, generic);
-    // A matrix descriptor has no room for the rank, so a block's own addresses may lack it.
-    const bool ranked = access.address >> ir::shared_rank_shift != 0;
-    region = {ranked ? block->shared_address() : kernel.shared_base, wave.shared.count};
+  return find(frame, lane, access).place;
+}
+
+Places locate_lanes(const Frame& frame, u64 lanes, u64 bytes, bool writes) {
+  Places places;
+  Access access = access_of(frame, 0, bytes, writes);
+  const auto offset = static_cast<s32>(frame.constant(2));
+  Found last{};
+  for (const unsigned lane : SetBits{lanes}) {
+    const u64 address = frame.pair(0, lane) + offset;
+    if (!last.around.holds(address, bytes) || (address & (access.alignment - 1)) != 0) {
+      access.address = address;
+      last = find(frame, lane, access);
+    }
+    places[lane] = {last.place.host + static_cast<s64>(address - access.address),
+                    last.place.word_stride};
   }
-  if (access.space == Space::local) region = {0, kernel.local_bytes};
-  if (!region || !region->holds(access.address, access.bytes) ||
-      (access.address & (access.alignment - 1)) != 0 || (access.writes && region->read_only)) {
-    refuse(frame, lane, access, region);
-  }
-  if (access.space == Space::global) return {host_pointer(access.address), sizeof(u32)};
-  if (block != nullptr)
-    return {block->shared.data() + (access.address - region->begin), sizeof(u32)};
-  const u32 stride = wave.lanes * sizeof(u32);
-  return {wave.local.data() + access.address / 4 * stride + lane * sizeof(u32) + access.address % 4,
-          stride};
+  return places;
 }
 
 Access access_of(const Frame& frame, unsigned lane, u64 bytes, bool writes) {

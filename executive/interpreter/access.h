@@ -2,6 +2,8 @@
 // for whatever their windows do not cover, so every diagnostic comes from here.
 #pragma once
 
+#include <array>
+
 #include "executive/interpreter/frame.h"
 #include "ir/instruction.h"
 
@@ -29,6 +31,10 @@ Place locate(const Frame& frame, unsigned lane, Access access);
 
 /// One lane's access for an op whose inputs start with an address, an offset and an alignment.
 Access access_of(const Frame& frame, unsigned lane, u64 bytes, bool writes);
+
+/// `locate` for each of some lanes of such an op. The other lanes' places are not set.
+using Places = std::array<Place, 64>;
+Places locate_lanes(const Frame& frame, u64 lanes, u64 bytes, bool writes);
 
 /// The largest window of global memory for such an op around its first active lane's address. It
 /// is empty if that address is not in global memory that it may access.

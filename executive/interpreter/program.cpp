@@ -18,6 +18,13 @@ namespace {
 using ir::Instruction;
 using ir::Operand;
 
+/// The steps that an instruction counts as, roughly by its time, so that every kind of endless loop
+/// meets the step limit after a similar wait.
+u32 weight(const Instruction& instruction) {
+  if (instruction.detail) return 64;  // Matrix products and bulk copies.
+  return instruction.op->has(ir::trait::suspends) ? 4 : 1;
+}
+
 class Encoder {
  public:
   Encoder(Program& program, std::size_t prologue, numerics::VectorLevel level)
@@ -47,6 +54,7 @@ class Encoder {
   struct Label {
     bool placed = false;
     u32 offset = 0, instruction = 0;
+    u64 work = 0;
   };
   struct Reference {
     u32 step, operand, label;
@@ -106,7 +114,7 @@ class Encoder {
     settle();
     const bool fallen_into = index_ > prologue_ && kernel_.code[index_ - 1].falls_through();
     if (fallen_into && kernel_.control == ir::Control::independent) append(control::join, 0, {});
-    labels_[label] = {.placed = true, .offset = size(), .instruction = index_};
+    labels_[label] = {.placed = true, .offset = size(), .instruction = index_, .work = work_};
   }
 
   /// What taking this branch backwards counts against the wave's turn.
@@ -114,9 +122,10 @@ class Encoder {
     control::Cost cost{};
     for (const Operand input : branch.inputs) {
       if (input.kind != Operand::Kind::label || !labels_[input.value].placed) continue;
-      const u32 start = labels_[input.value].instruction;
-      cost.steps = branch.is(ir::op::call) ? control::Cost::of_call : index_ - start;
-      cost.polls |= last_poll_ > start;
+      const Label& label = labels_[input.value];
+      cost.steps = branch.is(ir::op::call) ? control::Cost::of_call
+                                           : std::min(work_ - label.work, control::Cost::most);
+      cost.polls |= last_poll_ > label.instruction;
       program_.has_loops = true;
     }
     return std::bit_cast<u32>(cost);
@@ -140,6 +149,7 @@ class Encoder {
   }
 
   void encode(const Instruction& instruction) {
+    work_ += weight(instruction);
     if (instruction.op->has(ir::trait::polls)) last_poll_ = index_;
     if (instruction.is(ir::op::poll)) return;
     if (instruction.is(ir::op::label)) return place(instruction.inputs[0].value);
@@ -171,6 +181,7 @@ class Encoder {
   std::vector<Reference> references_;
   std::vector<u32> operands_;
   std::size_t prologue_;
+  u64 work_ = 0;  ///< The weight of the instructions so far.
   u32 index_ = 0, last_poll_ = 0, guard_step_ = 0;
   std::optional<ir::Guard> guard_;
   ir::Rounding rounding_ = ir::Rounding::nearest_even;

@@ -26,8 +26,10 @@ Word atomic_input(const Frame& frame, unsigned index, unsigned lane) {
 template <class Word, class Update>
 Word modify(Place place, bool other_threads_see_it, Update update) {
   if constexpr (sizeof(Word) <= sizeof(u64)) {
-    if (other_threads_see_it && place.word_stride == sizeof(u32)) {
-      const std::atomic_ref cell(*reinterpret_cast<Word*>(place.host));
+    if (place.word_stride == sizeof(u32)) {
+      Word& word = *reinterpret_cast<Word*>(place.host);
+      if (!other_threads_see_it) return std::exchange(word, update(word));
+      const std::atomic_ref cell(word);
       Word old = cell.load();
       while (!cell.compare_exchange_weak(old, update(old))) {
       }
@@ -47,10 +49,9 @@ Word modify(Place place, bool other_threads_see_it, Update update) {
 /// Stores `update(old, lane)` for each active lane, whose result is the old value.
 template <class Word, class Update>
 void update_lanes(const Frame& frame, Update update) {
-  std::array<Place, 64> places;  // NOLINT(*-member-init): only active lanes are used
-  for (const unsigned lane : frame.lanes()) {
-    places[lane] = locate(frame, lane, access_of(frame, lane, sizeof(Word), true));
-  }
+  constexpr s64 steps_a_lane = 8;  // So that spinning on a lock reaches the step limit in time.
+  frame.wave.steps_left -= steps_a_lane * std::popcount(frame.active);
+  const Places places = locate_lanes(frame, frame.active, sizeof(Word), true);
   const bool shared = frame.source().space == ir::Space::shared;
   for (const unsigned lane : frame.lanes()) {
     const Word old =

@@ -8,6 +8,7 @@ namespace lanewise::executive::control {
 /// The immediate of a branch: what going backwards counts against the wave's turn.
 struct Cost {
   static constexpr u32 of_call = 16;
+  static constexpr u64 most = 1 << 30;
 
   u32 steps : 31;
   u32 polls : 1;
