@@ -32,7 +32,7 @@ template <std::integral To, Floating From>
 To to_integer(Mode mode, From a) {
   using Limits = std::numeric_limits<To>;
   using Host = decltype(host(a));
-  constexpr Host least = Limits::min(), beyond = Host{2} * static_cast<Host>(Limits::max() / 2 + 1);
+  constexpr Host least = Limits::min(), beyond = __uint128_t{1} << Limits::digits;
   const Host value = whole(mode.rounding, input(mode, a));
   const Host raised = value < least ? least : value;
   const auto inside = static_cast<To>(raised < beyond ? raised : 0);
@@ -41,7 +41,7 @@ To to_integer(Mode mode, From a) {
 
 /// True where the host's own conversion is known, at compile time, to do all that a mode asks.
 [[gnu::always_inline]] inline bool host_converts(Mode mode) {
-  return __builtin_constant_p(mode.rounding) && mode == Mode{.nan = mode.nan};
+  return __builtin_constant_p(mode.rounding) != 0 && mode == Mode{.nan = mode.nan};
 }
 
 template <class T>

@@ -81,7 +81,7 @@ std::optional<u64> literal_bits(const Expression& number, const DataType& type) 
   }
   const bool single = number.kind == Expression::Kind::f32;
   if (type.kind == untyped)
-    return type.bits == (single ? 32 : 64) ? std::optional(number.bits) : std::nullopt;
+    return type.bits == (single ? 32U : 64U) ? std::optional(number.bits) : std::nullopt;
   if (type.type == Type::f32) {
     return single ? number.bits
                   : std::bit_cast<u32>(static_cast<float>(std::bit_cast<double>(number.bits)));

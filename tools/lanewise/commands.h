@@ -35,6 +35,8 @@ struct InspectOptions {
 
 Exit run(const RunOptions& options);
 Exit inspect(const InspectOptions& options);
+/// Lists the instructions whose names start with `name`.
+Exit coverage(const std::string& name);
 
 /// Throws std::system_error if anything printed so far was lost.
 void flush_output();

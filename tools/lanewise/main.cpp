@@ -118,6 +118,12 @@ Exit dispatch(int count, char** words) {
   InspectOptions inspect_options;
   const CLI::App& run_command = add_run(app, run_options);
   const CLI::App& inspect_command = add_inspect(app, inspect_options);
+  std::string instruction;
+  CLI::App& coverage_command =
+      *app.add_subcommand("coverage", "List each device's instructions, and how exact they are");
+  coverage_command.footer("Example:\n  lanewise coverage cvt");
+  coverage_command.add_option("NAME", instruction, "The start of an instruction's name")
+      ->type_name("");
   try {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
@@ -125,6 +131,7 @@ Exit dispatch(int count, char** words) {
   }
   if (run_command.parsed()) return run(run_options);
   if (inspect_command.parsed()) return inspect(inspect_options);
+  if (coverage_command.parsed()) return coverage(instruction);
   fmt::print(stderr, "{}", app.help());
   return Exit::bad_usage;
 }
