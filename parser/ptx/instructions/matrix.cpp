@@ -1,6 +1,7 @@
 // `mma`, dense and sparse, and the instructions that move its fragments.
 #include "parser/ptx/instructions/matrix.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "ir/ops/warp_matrix.inc"
@@ -9,10 +10,31 @@
 namespace lanewise::parser::ptx {
 namespace {
 
-const DataType& register_type(Type element) {
-  if (element == Type::f16) return data_type("f16x2");
-  const bool whole = element == Type::f32 || element == Type::f64 || element == Type::s32;
-  return data_type(whole ? name(element) : "b32");
+/// The type as which a fragment's items are read or written.
+const DataType& item_type(Context& c, const Expression& vector, std::string_view registers) {
+  const DataType& wanted = data_type(registers);
+  if (vector.kind != Expression::Kind::vector) {
+    if (!vector.is_plain_name() || c.register_type(vector) != nullptr)
+      c.invalid(vector, "expected registers in braces");
+    return wanted;
+  }
+  const Expression& first = *vector.items.at(0);
+  const bool alike = std::ranges::all_of(vector.items, [&](const Expression* item) {
+    return item->kind == first.kind && c.register_type(*item) == c.register_type(first);
+  });
+  if (!alike) return data_type(wanted.bits == 64 ? "b64" : "b32");
+  if (first.text == "_" ||
+      (first.kind == Expression::Kind::integer && wanted.kind != DataType::Kind::integer)) {
+    c.invalid(first, "expected a register");
+  }
+  return wanted;
+}
+
+/// ptxas checks the registers of only some forms.
+std::string_view factor_registers(const ir::WarpProduct& product) {
+  const Type type = product.a.type;
+  if (type == Type::f16 || type == Type::f64) return sum_registers(type);
+  return bits(type) >= 16 && !product.sparse ? "tf32" : "b32";
 }
 
 Fragment joined(std::initializer_list<std::span<const Operand>> parts) {
@@ -33,20 +55,22 @@ void multiply(Context& c) {
   read_integer_modifiers(c, product);
   const Operand metadata =
       c.which("sp|sp::ordered_metadata") ? read_sparsity(c, 4, product) : ir::constant(0);
+  const bool any_sums = product.sparse && type == Type::f32 && bits(product.a.type) >= 16;
+  const std::string_view sums = any_sums ? "b32" : sum_registers(type);
   emit_product(c, product, type,
-               {written_fragment(c, 0, type, product.c_operands(type)),
-                read_fragment(c, 1, product.a.type, product.a_operands()),
-                read_fragment(c, 2, product.b.type, product.b_operands()),
-                read_fragment(c, 3, type, product.c_operands(type)), metadata});
+               {written_fragment(c, 0, sums, product.c_operands(type)),
+                read_fragment(c, 1, factor_registers(product), product.a_operands()),
+                read_fragment(c, 2, factor_registers(product), product.b_operands()),
+                read_fragment(c, 3, sums, product.c_operands(type)), metadata});
 }
 
 template <unsigned layouts>
 void multiply_quads(Context& c) {
   const Type d = c.type(0).type, from = c.type(3).type;
   if (d == Type::f16 && from == Type::f32) c.invalid("D must be .f32 when C is");
-  Fragment results = written_fragment(c, 0, d, bits(d) / 4);
-  Fragment inputs = joined({read_fragment(c, 1, Type::f16, 2), read_fragment(c, 2, Type::f16, 2),
-                            read_fragment(c, 3, from, bits(from) / 4)});
+  Fragment results = written_fragment(c, 0, sum_registers(d), bits(d) / 4);
+  Fragment inputs = joined({read_fragment(c, 1, "f16x2", 2), read_fragment(c, 2, "f16x2", 2),
+                            read_fragment(c, 3, sum_registers(from), bits(from) / 4)});
   ir::Instruction& product = c.ir.emit(op::mma_quads, d, {}, {}).with(layouts);
   product.results = std::move(results);
   product.inputs = std::move(inputs);
@@ -59,17 +83,22 @@ ir::Instruction& access_rows(Context& c, const ir::Op& op, unsigned index) {
 }
 
 void load_matrices(Context& c) {
-  Fragment results = c.written_words(0, data_type("b32"), matrix_count(c));
+  Fragment results = written_fragment(c, 0, "b32", matrix_count(c));
   access_rows(c, op::load_matrix, 1).results = std::move(results);
 }
 
 void store_matrices(Context& c) {
-  const Fragment data = c.read_words(1, data_type("b32"), matrix_count(c));
+  const Fragment data = read_fragment(c, 1, "b32", matrix_count(c));
   Fragment& inputs = access_rows(c, op::store_matrix, 0).inputs;
   inputs.insert(inputs.end(), data.begin(), data.end());
 }
 
-void transpose(Context& c) { c.ir.emit(op::transpose_matrix, {c.out()}, {c.in(1)}); }
+Value read_register(Context& c, unsigned index) {
+  if (c.operand(index).is_number()) c.invalid(c.operand(index), "expected a register");
+  return c.read(c.operand(index), data_type("b32"));
+}
+
+void transpose(Context& c) { c.ir.emit(op::transpose_matrix, {c.out()}, {read_register(c, 1)}); }
 
 #define DENSE(rest) "mma sync aligned row col " rest, "* * * *"
 #define SPARSE(rest) "mma sp|sp::ordered_metadata@80:85 sync aligned row col " rest, "* * * * b32 *"
@@ -125,16 +154,28 @@ Shape read_shape(Context& c) {
   return shape;
 }
 
-Fragment read_fragment(Context& c, unsigned index, Type type, unsigned words) {
-  return c.read_words(index, register_type(type), words / ir::words(type));
+std::string_view sum_registers(Type type) { return type == Type::f16 ? "f16x2" : name(type); }
+
+Fragment read_fragment(Context& c, unsigned index, std::string_view registers, unsigned words) {
+  const DataType& type = item_type(c, c.operand(index), registers);
+  return c.read_words(index, type, words / type.words());
 }
 
-Fragment written_fragment(Context& c, unsigned index, Type type, unsigned words) {
-  return c.written_words(index, register_type(type), words / ir::words(type));
+Fragment written_fragment(Context& c, unsigned index, std::string_view registers, unsigned words) {
+  const DataType& type = item_type(c, c.operand(index), registers);
+  return c.written_words(index, type, words / type.words());
+}
+
+void require_name(Context& c, std::string_view name) {
+  if (!c.statement.name.starts_with(fmt::format("{}.", name)))
+    c.invalid(fmt::format("the instruction must start with '{}'", name));
 }
 
 void read_integer_modifiers(Context& c, ir::WarpProduct& product) {
   product.saturates = c.has("satfinite");
+  const std::string_view name = c.statement.name;
+  if (std::min(name.find(".and"), name.find(".xor")) > name.find(".popc"))
+    c.invalid("'.popc' must follow '.and' or '.xor'");
   product.counts_differences = c.which("and|xor") == 1;
 }
 
@@ -144,7 +185,7 @@ Operand read_sparsity(Context& c, unsigned index, ir::WarpProduct& product) {
   if (selector >= choices)
     c.invalid(c.operand(index + 1), "the sparsity selector must be below {}", choices);
   product.selector = selector;
-  return c.read(c.operand(index), data_type("b32"))[0];
+  return read_register(c, index)[0];
 }
 
 void emit_product(Context& c, const ir::WarpProduct& product, Type type,

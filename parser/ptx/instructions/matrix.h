@@ -15,9 +15,16 @@ struct Shape {
 /// The modifier such as .m16n8k16.
 Shape read_shape(Context& c);
 
-/// The registers of an operand that holds `words` words of a matrix of this type in each lane.
-Fragment read_fragment(Context& c, unsigned index, Type type, unsigned words);
-Fragment written_fragment(Context& c, unsigned index, Type type, unsigned words);
+/// The PTX type of the registers that hold C or D.
+std::string_view sum_registers(Type type);
+
+/// A vector operand of `words` words. As in ptxas, its registers must suit the PTX type `registers`
+/// only if they all have one type.
+Fragment read_fragment(Context& c, unsigned index, std::string_view registers, unsigned words);
+Fragment written_fragment(Context& c, unsigned index, std::string_view registers, unsigned words);
+
+/// Fails unless the opcode starts with these words, which ptxas takes as one name.
+void require_name(Context& c, std::string_view name);
 
 /// Reads .satfinite, .and and .xor.
 void read_integer_modifiers(Context& c, ir::WarpProduct& product);

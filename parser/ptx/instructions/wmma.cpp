@@ -2,6 +2,8 @@
 // lowers to ordinary loads and stores and to `mma` ops. With .m8n32k16 the hardware computes the
 // transposed product, so that A and B trade their layouts.
 #include <algorithm>
+#include <bit>
+#include <map>
 
 #include "ir/ops/bits.inc"
 #include "ir/ops/integer.inc"
@@ -56,37 +58,51 @@ void for_each_run(Context& c, unsigned index, const Layout& layout, Access acces
   const auto compute = [&](const ir::Op& op, Type type, ir::Values inputs) {
     return c.ir.compute(op, type, inputs);
   };
+  const auto in_bytes = [&](const Value& elements) {
+    return width < 8 ? compute(op::shr, Type::u32, {elements, std::countr_zero(8 / width)})
+                     : compute(op::mul, Type::u32, {elements, width / 8});
+  };
   const Operand lane = c.ir.thread_state(ir::ThreadState::lane_id);
-  const Value line = compute(op::shr, Type::u32, {lane, 2});
-  const Value place =
+  // A lane's first element is `minor` elements into row or column `major` of the memory's layout.
+  Value major = compute(op::shr, Type::u32, {lane, 2});
+  Value minor =
       compute(op::mul, Type::u32, {compute(op::bit_and, Type::u32, {lane, 3}), layout.run});
-  const Value pitch = c.ir.extend(stride, Type::u32, 2);
+  if (!along_lines) std::swap(major, minor);
+  const Value pitch = in_bytes(stride);
+  const auto skip = [&](const Value& from, const Value& times, const Value& bytes) {
+    return compute(op::mad_wide, Type::u32, {times, bytes, from});
+  };
+  const Value start = skip(skip(base.base, major, pitch), 1, in_bytes(minor));
+  std::map<unsigned, Value> starts{{0, start}};
   for (unsigned first = 0; first < layout.words() * 32 / width; first += count) {
-    const auto [line_offset, place_offset] = layout.position(first);
-    Value major = compute(op::add, Type::u32, {line, line_offset});
-    Value minor = compute(op::add, Type::u32, {place, place_offset});
-    if (!along_lines) std::swap(major, minor);
-    const Value start = compute(op::mul, Type::u64, {c.ir.extend(major, Type::u32, 2), pitch});
-    const Value element = compute(op::add, Type::u64, {start, c.ir.extend(minor, Type::u32, 2)});
-    const Value bytes =
-        compute(op::shr, Type::u64, {compute(op::mul, Type::u64, {element, width}), 3});
-    access(ir::Address{base.space, compute(op::add, Type::u64, {base.base, bytes}), base.offset},
-           first, count);
+    auto [across, along] = layout.position(first);
+    if (!along_lines) std::swap(across, along);
+    if (!starts.contains(across)) starts[across] = skip(start, across, pitch);
+    access(
+        ir::Address{base.space, starts[across], static_cast<s32>(base.offset + along * width / 8)},
+        first, count);
   }
 }
 
 /// The type in which a run of this many bits is loaded or stored.
 Type access_type(unsigned bits) { return ir::integer_type(std::min(bits, 32U), false); }
 
+std::string_view loaded_registers(Type type) {
+  if (type == Type::bf16 || type == Type::tf32) return "tf32";
+  if (bits(type) < 8) return "b32";
+  return sum_registers(is_float(type) ? type : Type::s32);
+}
+
 void load(Context& c) {
   const Shape shape = read_shape(c);
   const Type type = c.type().type;
   const unsigned matrix = c.which("a|b|c").value_or(0), width = bits(type);
+  require_name(c, fmt::format("wmma.load.{}", "abc"[matrix]));
   const Layout layout =
       matrix == 2 ? accumulator_layout(shape, type) : factor_layout(shape, type, matrix == 0);
   const bool repeats = matrix != 2 && type == Type::f16;
   const Fragment results =
-      written_fragment(c, 0, type, repeats ? f16_factor_words : layout.words());
+      written_fragment(c, 0, loaded_registers(type), repeats ? f16_factor_words : layout.words());
   Fragment words, parts;
   for_each_run(c, 1, layout, [&](const ir::Address& address, unsigned, unsigned count) {
     const unsigned size = count * width;
@@ -100,8 +116,9 @@ void load(Context& c) {
 }
 
 void store(Context& c) {
+  require_name(c, "wmma.store.d");
   const Layout layout = accumulator_layout(read_shape(c), c.type().type);
-  const Fragment words = read_fragment(c, 1, layout.type, layout.words());
+  const Fragment words = read_fragment(c, 1, sum_registers(layout.type), layout.words());
   for_each_run(c, 0, layout, [&](const ir::Address& address, unsigned first, unsigned count) {
     const unsigned bit = first * bits(layout.type), size = count * bits(layout.type);
     Fragment data(words.begin() + bit / 32, words.begin() + (bit + size + 31) / 32);
@@ -154,6 +171,7 @@ void add_tiles(Context& c, Shape shape, const ir::WarpProduct& product, Type typ
 /// `named` tells whether the types of A and B are among the modifiers.
 template <bool named>
 void multiply(Context& c) {
+  require_name(c, "wmma.mma");
   const Shape shape = read_shape(c);
   const Type to = c.type(0).type, from = c.type(named ? 3 : 1).type;
   const Type factor = named ? c.type(1).type : Type::f16, type = to == from ? to : Type::f32;
@@ -165,10 +183,12 @@ void multiply(Context& c) {
   read_integer_modifiers(c, product);
   const auto read_factor = [&](unsigned index) {
     const unsigned words = factor_layout(shape, factor, index == 1).words();
-    return read_fragment(c, index, factor, named ? words : f16_factor_words);
+    return read_fragment(c, index, sum_registers(type == Type::f32 ? Type::f16 : type),
+                         named ? words : f16_factor_words);
   };
-  const Fragment results = written_fragment(c, 0, to, accumulator_layout(shape, to).words());
-  Fragment sums = read_fragment(c, 3, from, accumulator_layout(shape, from).words());
+  const Fragment results =
+      written_fragment(c, 0, sum_registers(to), accumulator_layout(shape, to).words());
+  Fragment sums = read_fragment(c, 3, sum_registers(from), accumulator_layout(shape, from).words());
   if (from != type) sums = widened(c, sums);
   add_tiles(c, shape, product, type, read_factor(1), read_factor(2), sums);
   if (to != type) sums = narrowed(c, sums);

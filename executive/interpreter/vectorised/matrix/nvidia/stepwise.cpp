@@ -1,7 +1,7 @@
 #include "executive/interpreter/vectorised/matrix/nvidia/stepwise.h"
 
 #include "executive/interpreter/vectorised/matrix/nvidia/operands.h"
-#include "executive/semantics/floating.h"
+#include "executive/semantics/host_float.h"
 
 namespace lanewise::executive::matrix {
 namespace {
@@ -11,6 +11,12 @@ using semantics::F32;
 using semantics::F64;
 
 constexpr unsigned warp_lanes = 32;
+
+/// In the host's current rounding. Among NaNs, that of b comes first and that of a last.
+[[gnu::always_inline]] inline F64 fused(F64 a, F64 b, F64 c) {
+  return semantics::finish({.nan = ir::NanRule::propagate},
+                           __builtin_elementwise_fma(host(a), host(b), host(c)), b, c, a);
+}
 
 /// Value `index` of a lane, where each operand from `first` on holds two f16 values.
 float half_at(const Frame& frame, unsigned first, unsigned lane, unsigned index) {
@@ -35,7 +41,6 @@ void multiply_doubles(const Frame& frame) {
   const auto& product = static_cast<const ir::WarpProduct&>(*source.detail);
   const unsigned b = first_a_input + product.a_operands(), c = b + product.b_operands();
   const unsigned halves = product.rows / 8;
-  const ir::Mode mode{.rounding = source.mode.rounding, .nan = ir::NanRule::propagate};
   u64 sums[4][warp_lanes];
   for (unsigned i = 0; i < 2 * halves; ++i) {
     for (unsigned lane = 0; lane < warp_lanes; ++lane) sums[i][lane] = frame.pair(c + 2 * i, lane);
@@ -50,7 +55,7 @@ void multiply_doubles(const Frame& frame) {
         });
       });
       for (unsigned lane = 0; lane < warp_lanes; ++lane)
-        sums[i][lane] = semantics::fma(mode, F64{x[lane]}, F64{y[lane]}, F64{sums[i][lane]}).bits;
+        sums[i][lane] = fused({x[lane]}, {y[lane]}, {sums[i][lane]}).bits;
     }
   }
   for (unsigned word = 0; word < 4 * halves; ++word) {
