@@ -52,3 +52,18 @@ foreach(level IN LISTS LANEWISE_VECTOR_LEVELS)
   set_tests_properties(recordings@${level} PROPERTIES ENVIRONMENT LANEWISE_VECTOR=${level}
                        SKIP_REGULAR_EXPRESSION "this processor lacks the vector level")
 endforeach()
+
+lanewise_tests(executive/mma)
+# An interpreter that was not built with the sanitizers cannot load a library that was.
+if(NOT LANEWISE_SANITIZE)
+  find_package(Python3 3.10 REQUIRED)
+  add_dependencies(test_executive_mma cuda)
+  foreach(level IN LISTS LANEWISE_VECTOR_LEVELS)
+    add_test(NAME matrix_recording@${level}
+             COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/tools/record_matrix.py check
+                     $<TARGET_FILE:cuda> ${CMAKE_CURRENT_SOURCE_DIR}/executive/mma/h100.digests)
+    set_tests_properties(matrix_recording@${level} PROPERTIES
+                         ENVIRONMENT "LANEWISE_VECTOR=${level};LANEWISE_DEVICE=sm_90"
+                         SKIP_REGULAR_EXPRESSION "this processor lacks the vector level")
+  endforeach()
+endif()
