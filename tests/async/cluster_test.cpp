@@ -230,6 +230,40 @@ TEST(Cluster, ExplainsFaults) {
   }
 }
 
+TEST(Legality, FollowsPtxas) {
+  // Each instruction, a target on which it is legal, and one on which it is not.
+  const std::tuple<const char*, const char*, const char*> cases[] = {
+      {"mbarrier.arrive.shared.b64 _, [%r0], 2", "sm_90", "sm_80"},
+      {"mbarrier.test_wait.parity.b64 %p0, [%d0], 1", "sm_80", "sm_75"},
+      {"mbarrier.try_wait.parity.b64 %p0, [%d0], 2", nullptr, "sm_90"},
+      {"mbarrier.arrive.release.b64 _, [%d0]", nullptr, "sm_90"},
+      {"mbarrier.arrive.shared::cluster.b64 %d0, [%r0]", nullptr, "sm_90"},
+      {"setmaxnreg.dec.sync.aligned.u32 24", "sm_90a", "sm_90"},
+      {"setmaxnreg.inc.sync.aligned.u32 100", nullptr, "sm_90a"},
+      {"griddepcontrol.wait", "sm_90", "sm_89"},
+      {"fence.proxy.async.global", "sm_90", "sm_89"},
+      {"membar.proxy.async", nullptr, "sm_90"},
+      {"prefetch.tensormap [%d0]", "sm_90", "sm_89"},
+      {"cp.async.bulk.prefetch.L2.global [%d0], 16", "sm_90", "sm_89"},
+      {"cp.async.bulk.prefetch.L2.global [%d0], 8", nullptr, "sm_90"},
+      {"cp.async.bulk.global.shared.bulk_group [%d0], [%r0], 16", nullptr, "sm_90"},
+      {"cp.async.bulk.prefetch.tensor.3d.L2.global.im2col [%d0, {0, 0, 0}], {%h0}", "sm_90",
+       "sm_89"},
+      {"cp.async.bulk.prefetch.tensor.2d.L2.global [%d0, {0, 0, 0}]", nullptr, "sm_90"},
+      {"tensormap.replace.tile.swizzle_mode.b1024.b32 [%d0], 3", "sm_90a", "sm_90"},
+      {"st.async.release.gpu.global.u32 [%d0], %r0", "sm_100", "sm_90"},
+  };
+  for (const auto& [instruction, legal, illegal] : cases) {
+    const auto image = [&](const char* target) {
+      return Image(PtxKernel{std::string(instruction) + ";", "", target}.text());
+    };
+    if (legal != nullptr) {
+      EXPECT_THAT(image(legal).kernels()[0].unsupported, ::testing::IsEmpty()) << instruction;
+    }
+    EXPECT_THAT([&] { image(illegal); }, Fails(ErrorKind::invalid_ptx)) << instruction;
+  }
+}
+
 TEST(TensorMap, IsBuiltOnTheDeviceAsOnAnH100) {
   std::string body = "setp.ne.u32 %p1, %i, 0; @%p1 bra built;";
   for (const char* field :

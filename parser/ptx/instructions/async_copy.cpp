@@ -41,11 +41,7 @@ ir::AsyncGroup group(Context& c) {
 
 void commit(Context& c) { c.ir.emit(op::async_commit).with(group(c)); }
 
-void wait(Context& c) {
-  const u64 pending = c.immediate(0);
-  if (static_cast<s64>(pending) < 0) c.invalid(c.operand(0), "the count cannot be negative");
-  c.ir.emit(op::async_wait, {}, {pending}).with(group(c));
-}
+void wait(Context& c) { c.ir.emit(op::async_wait, {}, {c.immediate(0)}).with(group(c)); }
 
 void wait_all(Context& c) {
   commit(c);
@@ -53,7 +49,10 @@ void wait_all(Context& c) {
 }
 
 constexpr Form forms[] = {
-    {"cp async ca|cg $shared global {$hint} ~{$prefetch}", "* * * *? *?", {80, 70}, copy},
+    {"cp async ca|cg shared|shared::cta global {$hint} ~{$prefetch}",
+     "* * * *? *?",
+     {80, 70},
+     copy},
     {"cp async commit_group", "", {80, 70}, commit},
     {"cp async wait_group", "*", {80, 70}, wait},
     {"cp async wait_all", "", {80, 70}, wait_all},

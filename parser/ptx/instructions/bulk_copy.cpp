@@ -34,7 +34,7 @@ class Operands {
     if (transfer.rank == 0) return address(StateSpace::global);
     const Expression& brackets = peek();
     if (brackets.kind != Expression::Kind::address || brackets.items.size() != 2 ||
-        brackets.items[1]->kind != Expression::Kind::vector)
+        brackets.items[0]->bits != 0)
       c_.invalid(brackets, "expected [map, {{coordinates}}]");
     read_vector(*brackets.items[1], "s32", transfer.rank);
     return address(StateSpace::generic);
@@ -74,6 +74,7 @@ class Operands {
   Operand word(std::string_view type) { return c_.read(take(), data_type(type))[0]; }
 
   void read_vector(const Expression& vector, std::string_view type, unsigned count) {
+    if (vector.kind != Expression::Kind::vector) c_.invalid(vector, "expected a list in braces");
     for (const Value& value : c_.read_vector(vector, data_type(type), count))
       others.push_back(value[0]);
   }
@@ -144,11 +145,11 @@ void replace(Context& c) {
           .value_or(0));
   if (field == TensorField::element) check_code(c, 13, 16);
   if (field == TensorField::interleave) check_code(c, 3, 3);
-  if (field == TensorField::swizzle) check_code(c, 4, 5);
+  if (field == TensorField::swizzle) check_code(c, 4, c.function.module.target.sm == 103 ? 5 : 4);
   if (field == TensorField::fill) check_code(c, 2, 2);
   const u64 axis = c.operand_count() == 3 ? c.immediate(1) : 0;
-  if (axis >= (field == TensorField::stride ? 4 : 5))
-    c.invalid(c.operand(1), "a tensor map has no such dimension");
+  if (axis >= 5) c.invalid(c.operand(1), "a tensor map has no such dimension");
+  if (axis == 4 && field == TensorField::stride) c.unsupported("a fifth stride");
   const Value value = c.in(c.operand_count() - 1);
   auto& inputs =
       c.ir.access(op::tensor_map_replace, Type::none, c.address(0, c.space()), sizeof(u64))
@@ -183,37 +184,37 @@ void acquire_map(Context& c) {
 // clang-format off
 constexpr Form forms[] = {
     {"cp async bulk shared::cluster global $signals {multicast::cluster} {$hint}", "* * * * *? *?", {90, 80}, load},
-    {"cp async bulk ~$shared global $signals {$hint}", "* * * * *?", {90, 86}, load},
-    {"cp async bulk shared::cluster ~$shared $signals", "* * * *", {90, 80}, send},
-    {"cp async bulk global ~$shared bulk_group {$hint} {cp_mask@100:86}", "* * * *? *?", {90, 80}, store},
+    {"cp async bulk shared::cta global $signals {$hint}", "* * * * *?", {90, 86}, load},
+    {"cp async bulk shared::cluster shared::cta $signals", "* * * *", {90, 80}, send},
+    {"cp async bulk global shared::cta bulk_group {$hint} {cp_mask@100:86}", "* * * *? *?", {90, 80}, store},
     {"cp async bulk prefetch L2 global {$hint}", "* * *?", {90, 80}, prefetch},
 
-    {"cp reduce async bulk shared::cluster ~$shared $signals add u32|s32|u64", "* * * *", {90, 80}, send},
-    {"cp reduce async bulk shared::cluster ~$shared $signals min|max u32|s32", "* * * *", {90, 80}, send},
-    {"cp reduce async bulk shared::cluster ~$shared $signals inc|dec u32", "* * * *", {90, 80}, send},
-    {"cp reduce async bulk shared::cluster ~$shared $signals and|or|xor b32", "* * * *", {90, 80}, send},
-    {"cp reduce async bulk global ~$shared bulk_group {$hint} add u32|s32|u64|f32|f64", "* * * *?", {90, 80}, store},
-    {"cp reduce async bulk global ~$shared bulk_group {$hint} add noftz f16|bf16", "* * * *?", {90, 80}, store},
-    {"cp reduce async bulk global ~$shared bulk_group {$hint} min|max u32|s32|u64|s64|f16|bf16", "* * * *?", {90, 80}, store},
-    {"cp reduce async bulk global ~$shared bulk_group {$hint} inc|dec u32", "* * * *?", {90, 80}, store},
-    {"cp reduce async bulk global ~$shared bulk_group {$hint} and|or|xor b32|b64", "* * * *?", {90, 80}, store},
+    {"cp reduce async bulk shared::cluster shared::cta $signals add u32|s32|u64", "* * * *", {90, 80}, send},
+    {"cp reduce async bulk shared::cluster shared::cta $signals min|max u32|s32", "* * * *", {90, 80}, send},
+    {"cp reduce async bulk shared::cluster shared::cta $signals inc|dec u32", "* * * *", {90, 80}, send},
+    {"cp reduce async bulk shared::cluster shared::cta $signals and|or|xor b32", "* * * *", {90, 80}, send},
+    {"cp reduce async bulk global shared::cta bulk_group {$hint} add u32|s32|u64|f32|f64", "* * * *?", {90, 80}, store},
+    {"cp reduce async bulk global shared::cta bulk_group {$hint} add noftz f16|bf16", "* * * *?", {90, 80}, store},
+    {"cp reduce async bulk global shared::cta bulk_group {$hint} min|max u32|s32|u64|s64|f16|bf16", "* * * *?", {90, 80}, store},
+    {"cp reduce async bulk global shared::cta bulk_group {$hint} inc|dec u32", "* * * *?", {90, 80}, store},
+    {"cp reduce async bulk global shared::cta bulk_group {$hint} and|or|xor b32|b64", "* * * *?", {90, 80}, store},
 
     {"cp async bulk tensor $rank shared::cluster global ~{$loadmode} $signals {multicast::cluster} {$pair} {$hint}",
      "* * * *? *? *?", {90, 80}, load},
-    {"cp async bulk tensor $rank ~$shared global ~{$loadmode} $signals {$pair} {$hint}", "* * * *? *?", {90, 86}, load},
-    {"cp async bulk tensor $rank global ~$shared ~{tile|im2col_no_offs|tile::scatter4@100:86} bulk_group {$hint}",
+    {"cp async bulk tensor $rank shared::cta global ~{$loadmode} $signals {$pair} {$hint}", "* * * *? *?", {90, 86}, load},
+    {"cp async bulk tensor $rank global shared::cta ~{tile|im2col_no_offs|tile::scatter4@100:86} bulk_group {$hint}",
      "* * *?", {90, 80}, store},
-    {"cp reduce async bulk tensor $rank global ~$shared add|min|max|inc|dec|and|or|xor ~{tile|im2col_no_offs} bulk_group {$hint}",
+    {"cp reduce async bulk tensor $rank global shared::cta add|min|max|inc|dec|and|or|xor ~{tile|im2col_no_offs} bulk_group {$hint}",
      "* * *?", {90, 80}, store},
     {"cp async bulk prefetch tensor $rank L2 global ~{$loadmode} {$hint}", "* *? *?", {90, 80}, prefetch},
 
     {"prefetch {const|param} tensormap", "*", {90, 80}, prefetch_map},
-    {"tensormap replace tile global_address {global|$shared} b1024 b64", "* T", {90, 83}, replace},
-    {"tensormap replace tile global_stride {global|$shared} b1024 b64", "* * T", {90, 83}, replace},
-    {"tensormap replace tile box_dim|global_dim|element_stride {global|$shared} b1024 b32", "* * T", {90, 83}, replace},
-    {"tensormap replace tile rank|elemtype|interleave_layout|swizzle_mode|fill_mode|swizzle_atomicity@100:86 {global|$shared} b1024 b32",
+    {"tensormap replace tile global_address {global|shared::cta} b1024 b64", "* T", {90, 83}, replace},
+    {"tensormap replace tile global_stride {global|shared::cta} b1024 b64", "* * T", {90, 83}, replace},
+    {"tensormap replace tile box_dim|global_dim|element_stride {global|shared::cta} b1024 b32", "* * T", {90, 83}, replace},
+    {"tensormap replace tile rank|elemtype|interleave_layout|swizzle_mode|fill_mode|swizzle_atomicity@100:86 {global|shared::cta} b1024 b32",
      "* T", {90, 83}, replace},
-    {"tensormap cp_fenceproxy global ~$shared tensormap::generic release ~$scope sync aligned", "* * *", {90, 83}, publish_map},
+    {"tensormap cp_fenceproxy global shared::cta tensormap::generic release ~$scope sync aligned", "* * *", {90, 83}, publish_map},
     {"fence proxy tensormap::generic acquire ~$scope", "* *", {90, 83}, acquire_map},
 };
 // clang-format on

@@ -20,11 +20,11 @@ Value shared_pointer(Context& c) {
   const Expression& source = c.operand(1);
   const bool generic = c.space() == StateSpace::generic;
   if (c.type().bits == 32 && generic) c.unsupported("a generic address of 32 bits");
-  if (generic || source.kind != Expression::Kind::name || c.register_type(source) != nullptr)
-    return c.in(1);
+  if (source.kind != Expression::Kind::name || c.register_type(source) != nullptr) return c.in(1);
   const Declaration* variable = c.symbol(source).declaration;
   if (variable == nullptr || variable->space != StateSpace::shared)
     c.invalid(source, "'{}' is not a .shared variable", source.text);
+  if (generic) c.unsupported("a variable without .shared::cluster");
   return c.address_of(source);
 }
 
@@ -41,7 +41,7 @@ void rank_of_address(Context& c) {
 
 /// The leader is the lowest of the members.
 void elect(Context& c) {
-  if (c.operand(0).kind != Expression::Kind::pair)
+  if (c.operand(0).kind != Expression::Kind::pair || c.operand(0).items[1]->text == "_")
     c.invalid(c.operand(0), "expected a lane and a predicate, as in a|p");
   const Value members = c.ir.compute(op::ballot, Type::none, {c.in(1), 1});
   const Value leader = c.ir.compute(op::leading_zeros, Type::u32,
@@ -82,7 +82,6 @@ constexpr Form forms[] = {
     {"fence proxy async::generic release sync_restrict::shared::cta cluster", "", {90, 86}, already_ordered},
     {"fence proxy tensormap::generic release ~$scope", "", {90, 83}, just<op::fence>},
     {"membar proxy alias", "", {60, 75}, already_ordered},
-    {"membar proxy async ~{global|shared::cta|shared::cluster}", "", {90, 80}, already_ordered},
 };
 // clang-format on
 

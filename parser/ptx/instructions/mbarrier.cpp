@@ -44,16 +44,9 @@ void check_order_and_scope(Context& c) {
     c.invalid("a memory order and a scope go together");
 }
 
-Operand count(Context& c, unsigned index) {
-  const Expression& operand = c.operand(index);
-  if (operand.kind == Expression::Kind::integer &&
-      (operand.bits == 0 || operand.bits > low_bits(ir::mbarrier_count_bits))) {
-    c.invalid(operand, "a count is from 1 to {}", low_bits(ir::mbarrier_count_bits));
-  }
-  return c.in(index)[0];
-}
+bool is_constant(const Expression& operand) { return operand.kind == Expression::Kind::integer; }
 
-void initialise(Context& c) { emit(c, op::mbarrier_init, shared_address(c, 0), {count(c, 1)}); }
+void initialise(Context& c) { emit(c, op::mbarrier_init, shared_address(c, 0), {c.in(1)[0]}); }
 void invalidate(Context& c) { emit(c, op::mbarrier_invalidate, shared_address(c, 0), {}); }
 
 void count_bytes(Context& c) {
@@ -71,7 +64,9 @@ void arrive(Context& c) {
   if (discards && !drops) c.require({80, 71}, "_");
   if (!discards && c.has("shared::cluster"))
     c.invalid(c.operand(0), "with .shared::cluster the result must be '_'");
-  const Operand arrivals = counted ? count(c, 2) : one;
+  if (counted && is_constant(c.operand(2)) && c.immediate(2) == 0)
+    c.invalid(c.operand(2), "the count cannot be zero");
+  const Operand arrivals = counted ? c.in(2)[0] : one;
   const Operand state = update(c, 1, arrivals, drops ? arrivals : none, expects ? c.in(2)[0] : none,
                                early ? MbarrierUpdate::no_complete : MbarrierUpdate::thread);
   c.ir.assign(c.out(), {none, state});
@@ -80,6 +75,8 @@ void arrive(Context& c) {
 void test(Context& c) {
   check_order_and_scope(c);
   if (c.operand_count() == 4) c.in(3);
+  if (c.has("parity") && is_constant(c.operand(2)) && c.immediate(2) > 1)
+    c.invalid(c.operand(2), "a parity is 0 or 1");
   const Value parity =
       c.has("parity") ? c.in(2) : c.ir.compute(op::shr, Type::u32, {c.in(2)[1], 31});
   const Operand complete = c.out()[0];
@@ -100,7 +97,6 @@ void arrive_after_copies(Context& c) {
 /// The destination of st.async or red.async. The forms that have no mbarrier release to global.
 ir::Address async_destination(Context& c) {
   if (c.operand_count() == 3) return shared_address(c, 0);
-  if (c.has("mmio") && !c.has("sys")) c.invalid(".mmio needs the scope .sys");
   c.ir.emit(op::fence);
   return c.address(0, c.space());
 }
@@ -112,9 +108,7 @@ void signal_written(Context& c, u32 bytes) {
 void store(Context& c) {
   const unsigned elements = c.vector_size(), bytes = elements * c.type().bytes();
   if (bytes > 16) c.invalid("a vector access has at most 16 bytes");
-  std::vector<Operand> words;
-  for (const Value& value : c.read_vector(c.operand(1), c.type(), elements, Fit::or_wider))
-    words.insert(words.end(), value.begin(), value.end());
+  const std::vector<Operand> words = c.read_words(1, c.type(), elements);
   c.ir.store(async_destination(c), ir::integer_type(8 * std::min(bytes, 4U), false), words, bytes);
   signal_written(c, bytes);
 }
@@ -122,8 +116,8 @@ void store(Context& c) {
 void reduce(Context& c) {
   const DataType& type = c.type();
   const Value value = c.in(1), old = c.ir.temporary(type.words());
-  ir::Instruction& atomic =
-      c.ir.access(op::atomic, type.type, async_destination(c), type.bytes()).with(*reduction(c));
+  ir::Instruction& atomic = c.ir.access(op::atomic, type.type, async_destination(c), type.bytes())
+                                .with(reduction(c).value_or(ir::Combine::add));
   atomic.results.assign(old.begin(), old.end());
   atomic.inputs.insert(atomic.inputs.end(), value.begin(), value.end());
   signal_written(c, type.bytes());
@@ -145,13 +139,13 @@ constexpr Form forms[] = {
     {"mbarrier try_wait parity {acquire@90:80|relaxed@90:86} {cta|cluster} {$shared} b64", "pred * u32 u32?", {90, 78}, test},
     {"mbarrier pending_count b64", "u32 T", {80, 70}, pending_count},
     {"cp async mbarrier arrive {noinc} {$shared} b64", "*", {80, 70}, arrive_after_copies},
-    {"st async ~{weak|cluster@100:87} {shared::cluster} $signals {v2|v4} b32|b64|u32|u64|s32|s64|f32|f64", "* * *", {90, 81}, store},
-    {"st async {mmio} release ~gpu|sys {global} b8|$bits|$anyint|f32|f64", "* *", {100, 87}, store},
+    {"st async ~{weak|cluster@90:87} {$anyshared} $signals {v2|v4} b32|b64|u32|u64|s32|s64|f32|f64", "* * *", {90, 81}, store},
+    {"st async ~{mmio} release ~gpu|sys {global} b8|$bits|$anyint|f32|f64", "* *", {100, 87}, store},
     {"red async relaxed cluster {shared::cluster} $signals inc|dec u32", "* T *", {90, 81}, reduce},
     {"red async relaxed cluster {shared::cluster} $signals min|max u32|s32", "* T *", {90, 81}, reduce},
     {"red async relaxed cluster {shared::cluster} $signals and|or|xor b32", "* T *", {90, 81}, reduce},
-    {"red async relaxed cluster {shared::cluster} $signals add u32|s32|u64", "* T *", {90, 81}, reduce},
-    {"red async {mmio} release ~gpu|sys {global} add u32|s32|u64|s64", "* T", {100, 87}, reduce},
+    {"red async relaxed cluster {shared::cluster} $signals add u32|s32|u64|s64", "* T *", {90, 81}, reduce},
+    {"red async ~{mmio} release ~gpu|sys {global} add|min|max u32|s32|u64|s64", "* T", {100, 87}, reduce},
 };
 // clang-format on
 
