@@ -1,8 +1,8 @@
 #include "executive/interpreter/bulk.h"
 
-#include <atomic>
 #include <cmath>
 
+#include "executive/interpreter/handlers/atomic.h"
 #include "executive/semantics/combine.h"
 
 namespace lanewise::executive {
@@ -40,14 +40,17 @@ auto combiner(Type wanted) {
 void Reduction::operator()(std::byte* to, const std::byte* from, std::size_t bytes) const {
   const auto combine = combiner<Type::u32, Type::s32, Type::u64, Type::s64, Type::f16, Type::bf16,
                                 Type::f32, Type::f64>(type);
-  for (std::size_t at = 0; at < bytes; at += sizeof(u64)) {
-    u64 value = 0;
-    std::memcpy(&value, from + at, sizeof(value));
-    const std::atomic_ref cell(*reinterpret_cast<u64*>(to + at));
-    u64 old = cell.load();
-    while (!cell.compare_exchange_weak(old, combine(*this, old, value))) {
+  std::size_t at = 0;
+  const auto combine_words = [&]<class Word>(Word value) {
+    for (; at + sizeof(Word) <= bytes && 8 * sizeof(Word) >= bits(type); at += sizeof(Word)) {
+      std::memcpy(&value, from + at, sizeof(Word));
+      modify<Word>({to + at, sizeof(u32)}, true,
+                   [&](Word old) -> Word { return combine(*this, old, value); });
     }
-  }
+  };
+  combine_words(u64{});
+  combine_words(u32{});
+  combine_words(u16{});
 }
 
 }  // namespace lanewise::executive

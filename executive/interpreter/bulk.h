@@ -44,7 +44,7 @@ struct Bulk {
   }
 };
 
-/// Combines whole chunks into a destination, each element atomically.
+/// Combines elements into a destination that starts a chunk, each one atomically.
 struct Reduction {
   ir::Combine how;
   ir::Type type;

@@ -136,7 +136,8 @@ LANEWISE_EXPORT Status cuTensorMapEncodeIm2col(void* destination, u32 type, u32 
         check(map.get_signed(map.corner(is_upper, axis)) == offset, "a corner is out of range");
       }
       const u64 size = sizes[interleave == 0 ? axis + 1 : axis];
-      check(static_cast<s32>(size + upper[axis]) > lower[axis], "the bounding box is empty");
+      const auto end = static_cast<s32>(size + upper[axis]);
+      check(end > lower[axis], "the bounding box is empty");
     }
     finish(map, u64{channels} * pixels, destination);
   });

@@ -165,8 +165,9 @@ TEST(Cluster, ReachesTheSharedMemoryOfOtherBlocks) {
        [](u32 i) { return i % 64 < 16 ? i ^ 64 : 0; }},
   };
   for (const auto& [body, expected] : cases) {
-    EXPECT_EQ(run(with_barrier(1, partner + body + meet), {{8}, {64}, 0, Dim3{4}}),
-              sequence(512, expected))
+    EXPECT_EQ(
+        run(with_barrier(1, fmt::format("{}{}{}", partner, body, meet)), {{8}, {64}, 0, Dim3{4}}),
+        sequence(512, expected))
         << body;
   }
 }
@@ -283,6 +284,23 @@ TEST(TensorMap, IsBuiltOnTheDeviceAsOnAnH100) {
                             0,          0,      0,       0x4c, 0, 0x6007000, 0xff000000};
   expected.resize(32);
   EXPECT_EQ(with_barrier(1, body).run(std::vector<u32>(32)), expected);
+}
+
+TEST(TensorMap, AStoreStopsAtTheEndOfTheAllocation) {
+  // A tensor of 33 words ends within a chunk, and so does its allocation.
+  const PtxKernel kernel = with_barrier(1, R"(
+  @!%p0 bra done;
+  st.global.v4.u32 [%in], {0, 0, 0, 0};
+  st.global.v4.u32 [%in + 16], {0, 0, 0, 0};
+  st.global.v4.u32 [%in + 48], {0, 0, 0, 0};
+  tensormap.replace.tile.global_address.b1024.b64 [%in], %out;
+  tensormap.replace.tile.elemtype.b1024.b32 [%in], 2;
+  tensormap.replace.tile.global_dim.b1024.b32 [%in], 0, 33;
+  tensormap.replace.tile.box_dim.b1024.b32 [%in], 0, 64;
+  cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%in, {0}], [tile];
+  cp.reduce.async.bulk.tensor.1d.global.shared::cta.add.bulk_group [%in, {0}], [tile];
+  done: exit;)");
+  EXPECT_EQ(kernel.run(sequence(33)), sequence(33, [](u32 i) { return 2 * i; }));
 }
 
 TEST(Cooperative, KeepsAllBlocksResident) {

@@ -139,13 +139,15 @@ constexpr Form forms[] = {
     {"mbarrier try_wait parity {acquire@90:80|relaxed@90:86} {cta|cluster} {$shared} b64", "pred * u32 u32?", {90, 78}, test},
     {"mbarrier pending_count b64", "u32 T", {80, 70}, pending_count},
     {"cp async mbarrier arrive {noinc} {$shared} b64", "*", {80, 70}, arrive_after_copies},
-    {"st async ~{weak|cluster@90:87} {$anyshared} $signals {v2|v4} b32|b64|u32|u64|s32|s64|f32|f64", "* * *", {90, 81}, store},
+    {"st async ~{weak} {$anyshared} $signals {v2|v4} b32|b64|u32|u64|s32|s64|f32|f64", "* * *", {90, 81}, store},
+    {"st async cluster {shared::cluster} $signals {v2|v4} b32|b64|u32|u64|s32|s64|f32|f64", "* * *", {90, 81}, store},
     {"st async ~{mmio} release ~gpu|sys {global} b8|$bits|$anyint|f32|f64", "* *", {100, 87}, store},
     {"red async relaxed cluster {shared::cluster} $signals inc|dec u32", "* T *", {90, 81}, reduce},
     {"red async relaxed cluster {shared::cluster} $signals min|max u32|s32", "* T *", {90, 81}, reduce},
     {"red async relaxed cluster {shared::cluster} $signals and|or|xor b32", "* T *", {90, 81}, reduce},
     {"red async relaxed cluster {shared::cluster} $signals add u32|s32|u64|s64", "* T *", {90, 81}, reduce},
-    {"red async ~{mmio} release ~gpu|sys {global} add|min|max u32|s32|u64|s64", "* T", {100, 87}, reduce},
+    {"red async ~{mmio} release ~gpu|sys {global} add u32|s32|u64|s64", "* T", {100, 87}, reduce},
+    {"red async ~{mmio} release ~gpu|sys {global} min|max u32|s32", "* T", {100, 87}, reduce},
 };
 // clang-format on
 
