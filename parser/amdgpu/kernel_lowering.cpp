@@ -50,10 +50,20 @@ Value KernelLowering::address(KnownWord::Base base, u32 offset) {
 
 Operand KernelLowering::vector(u32 operand) {
   const bool is_agpr = operand >= code::agpr;
-  const u32 count = is_agpr ? descriptor.agprs : descriptor.vgprs;
-  if (operand % 256 >= count && !flow_.may_call_any) {
-    Context::unsupported(
-        fmt::format("the kernel's descriptor gives it only {} {}GPRs", count, is_agpr ? 'A' : 'V'));
+  // The AGPRs follow the VGPRs in one file, and hand-written kernels number VGPRs on into them.
+  const u32 number = operand % 256, count = descriptor.agprs + (is_agpr ? 0 : descriptor.vgprs);
+  if (!flow_.may_call_any) {
+    if (number >= count) {
+      Context::unsupported(fmt::format("the kernel's descriptor gives it only {} {}GPRs", count,
+                                       is_agpr ? 'A' : 'V'));
+    }
+    const u32 vgpr = is_agpr ? number + descriptor.vgprs : number, agpr = vgpr - descriptor.vgprs;
+    if (vgpr >= descriptor.vgprs && vgpr < 256 &&
+        vectors_.at(is_agpr ? vgpr : 256 + agpr).is_register()) {
+      Context::unsupported(
+          fmt::format("the kernel uses both v{} and a{}, which its accum_offset of {} overlaps",
+                      vgpr, agpr, descriptor.vgprs));
+    }
   }
   Operand& made = vectors_.at(operand - code::vgpr);
   if (!made.is_register()) made = scalar_.new_register(Operand::Kind::lane, Life::pinned);

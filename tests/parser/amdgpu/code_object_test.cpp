@@ -68,6 +68,21 @@ TEST(AmdCodeObject, RefusesRegistersThatTheDescriptorDoesNotGive) {
               ::testing::ElementsAre(::testing::HasSubstr("only 8 AGPRs")));
 }
 
+TEST(AmdCodeObject, VgprsMayRunOnIntoUnusedAgprs) {
+  const auto refusals = [](const std::string& body) {
+    std::string text = AmdKernel{.body = body}.text();
+    text.replace(text.find("vgpr 512"), 8, "vgpr 256");
+    text.replace(text.find("accum_offset 256"), 16, "accum_offset 160");
+    return Image(assemble(text)).kernels().at(0).unsupported;
+  };
+  using ::testing::ElementsAre, ::testing::HasSubstr;
+  EXPECT_THAT(refusals("v_accvgpr_write_b32 a38, v199"), ElementsAre());
+  for (const char* both : {"v_mov_b32 v161, 1\nv_accvgpr_write_b32 a1, 1",
+                           "v_accvgpr_write_b32 a1, 1\nv_mov_b32 v161, 1"}) {
+    EXPECT_THAT(refusals(both), ElementsAre(HasSubstr("both v161 and a1")));
+  }
+}
+
 TEST(AmdCodeObject, EveryTruncationIsRefused) {
   for (std::size_t size = 4; size < good_file().size(); size += 7) {
     ASSERT_THAT(loading(good_file().substr(0, size)),
