@@ -13,8 +13,8 @@ class BufferView {
   [[gnu::always_inline]] explicit BufferView(const Frame& frame)
       : access(std::bit_cast<ir::BufferAccess>(frame.constant(7))),
         base((frame.pair(0) & low_bits(48)) + *frame.words(4)),
-        records(*frame.words(2)),
         frame_(frame),
+        records_(*frame.words(2)),
         layout_(*frame.words(1)),
         flags_(*frame.words(3)) {}
 
@@ -33,12 +33,19 @@ class BufferView {
     return access.indexed == 0 && !swizzled() && !adds_lane() && bound();
   }
 
-  /// Whether the part of a lane's access that starts `skip` bytes into it is in range.
-  [[nodiscard]] bool holds(unsigned lane, u32 skip) const {
+  /// The least offset at which `bytes` no longer fit in a raw buffer. Unlike the manuals, the
+  /// hardware counts the scalar offset and the end of the access.
+  [[nodiscard]] u32 offset_limit(u32 bytes) const {
+    const u64 last = u64{*frame_.words(4)} + bytes - 1;
+    return records_ > last ? records_ - last : 0;
+  }
+
+  /// Whether the first `bytes` of a lane's access are in range.
+  [[nodiscard]] bool holds(unsigned lane, u32 bytes) const {
     if (!bound()) return false;
     if (access.indexed == 0 && adds_lane()) return true;
     const bool by_index = access.indexed != 0 ? stride() != 0 : swizzled();
-    return (by_index ? index(lane) : offset(lane) + skip) < records;
+    return by_index ? index(lane) < records_ : offset(lane) < offset_limit(bytes);
   }
 
   [[nodiscard]] u64 address(unsigned lane, u32 skip) const {
@@ -51,13 +58,12 @@ class BufferView {
   }
 
   const ir::BufferAccess access;
-  const u64 base;  ///< With the scalar offset, which the range check ignores.
-  const u32 records;
+  const u64 base;  ///< With the scalar offset.
 
  private:
   [[nodiscard]] u64 index(unsigned lane) const { return frame_.words(index_input)[lane]; }
   [[nodiscard]] u64 offset(unsigned lane) const {
-    return u64{frame_.words(offset_input)[lane]} + access.offset;
+    return u32{frame_.words(offset_input)[lane] + access.offset};
   }
   [[nodiscard]] u32 stride() const {
     const bool extended = adds_lane() && access.bytes != 0;
@@ -65,7 +71,7 @@ class BufferView {
   }
 
   const Frame& frame_;
-  u32 layout_, flags_;
+  u32 records_, layout_, flags_;
 };
 
 }  // namespace lanewise::executive

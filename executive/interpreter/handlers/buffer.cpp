@@ -16,11 +16,12 @@ constexpr unsigned first_data = BufferView::first_data;
 /// Up to 16 bytes of a lane, as words or as one smaller part.
 class Parts {
  public:
-  /// Checks each part that is in range. With `as_one`, they all are if the first is.
+  /// Checks each part that is in range. With `as_one`, none is unless all are.
   void locate(const Frame& frame, const BufferView& buffer, unsigned lane, u32 bytes, bool writes,
               bool as_one) {
     size_ = std::min(bytes, 4U);
-    for (u32 skip = 0; skip < bytes && buffer.holds(lane, as_one ? 0 : skip); skip += 4) {
+    for (u32 skip = 0; skip < bytes && buffer.holds(lane, as_one ? bytes : skip + size_);
+         skip += 4) {
       const Access access{ir::Space::global, buffer.address(lane, skip), size_, 1, writes};
       hosts_.at(count_++) = executive::locate(frame, lane, access).host;
     }

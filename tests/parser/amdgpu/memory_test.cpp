@@ -72,10 +72,16 @@ TEST(AmdMemory, AccessesOutOfBounds) {
 TEST(AmdBuffer, RangeChecks) {
   check("s_mov_b32 s10, 40\nbuffer_load_dword v1, v3, s[8:11], 0 offen offset:8",
         [](u32 i) { return i < 8 ? input(i + 2) : 0; });
-  // The scalar offset is not checked, and the lane's offset does not wrap.
+  // The scalar offset counts and does not wrap. The sum of the other two wraps.
   check("s_mov_b32 s10, 40\nbuffer_load_dword v1, v3, s[8:11], 8 offen",
-        [](u32 i) { return i < 10 ? input(i + 2) : 0; });
-  check("v_mov_b32 v1, -4\nbuffer_load_dword v1, v1, s[8:11], 0 offen offset:8", all(0));
+        [](u32 i) { return i < 8 ? input(i + 2) : 0; });
+  check("v_mov_b32 v1, 8\nbuffer_load_dword v1, v1, s[8:11], -4 offen", all(0));
+  check("v_mov_b32 v1, -4\nbuffer_load_dword v1, v1, s[8:11], 0 offen offset:8", all(input(1)));
+  // A word that starts in range but ends beyond it.
+  check("s_mov_b32 s10, 39\nbuffer_load_dword v1, v3, s[8:11], 0 offen",
+        [](u32 i) { return i < 9 ? input(i) : 0; });
+  check("s_mov_b32 s10, 47\nbuffer_load_dwordx2 v[4:5], v3, s[8:11], 8 offen\nv_mov_b32 v1, v5",
+        [](u32 i) { return i < 8 ? input(i + 3) : 0; });
   check("s_mov_b32 s11, 0\nbuffer_load_dword v2, v3, s[8:11], 0 offen\nv_mov_b32 v1, v2", all(0));
   // Each word of a wide access has its own check.
   check(
