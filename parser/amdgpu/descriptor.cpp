@@ -98,17 +98,20 @@ Descriptor::Descriptor(const CodeObject& object, const KernelRecord& record, u64
   require(BitField{10}.of(bytes.properties) == 0, "asks for waves of 32 lanes");
   require(bytes.shared_bytes <= most_shared_bytes, "needs over 160 KiB of LDS");
   require(bytes.local_bytes <= most_local_bytes, "needs over 256 KiB of scratch a thread");
-  require(record.kernarg_bytes <= most_kernarg_bytes, "has over 1 MiB of arguments");
-  for (const KernelArgument& argument : record.arguments) {
-    require(argument.offset <= record.kernarg_bytes &&
-                argument.size <= record.kernarg_bytes - argument.offset,
-            "has an argument outside its kernarg segment");
-  }
+  // Hand-written metadata may list padding beyond the size that it gives the segment.
+  u64 kernarg_bytes = 0;
+  const auto cover = [&](u64 offset, u64 size) {
+    require(offset <= most_kernarg_bytes && size <= most_kernarg_bytes - offset,
+            "has over 1 MiB of arguments");
+    kernarg_bytes = std::max(kernarg_bytes, offset + size);
+  };
+  cover(0, record.kernarg_bytes);
+  for (const KernelArgument& argument : record.arguments) cover(argument.offset, argument.size);
   shared_bytes = bytes.shared_bytes;
   local_bytes = bytes.local_bytes + BitField{11}.of(bytes.properties) * dynamic_stack_bytes;
   // A wide scalar load may read past the last argument, as far as the end of its cache line.
   const u32 preloaded = 4 * (bytes.preload / 128 + bytes.preload % 128);
-  packet_offset = align_up(std::max<u64>({record.kernarg_bytes, preloaded, 1}), 64);
+  packet_offset = align_up(std::max<u64>({kernarg_bytes, preloaded, 1}), 64);
 
   const u32 registers = 8 * (BitField{0, 6}.of(bytes.resources1) + 1);
   vgprs = std::min(registers, 4 * (BitField{0, 6}.of(bytes.resources3) + 1));

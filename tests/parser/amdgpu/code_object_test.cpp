@@ -83,6 +83,16 @@ TEST(AmdCodeObject, VgprsMayRunOnIntoUnusedAgprs) {
   }
 }
 
+TEST(AmdCodeObject, TheKernargSegmentGrowsToHoldItsArguments) {
+  const auto moved_to = [](const std::string& offset) {
+    std::string text = AmdKernel{}.text();
+    text.replace(text.find(".offset: 8"), 10, ".offset: " + offset);
+    return assemble(text);
+  };
+  EXPECT_EQ(Image(moved_to("4096")).kernels().at(0).parameters.at(1).offset, 4096);
+  EXPECT_THAT(loading(moved_to("1048572")), Fails(ErrorKind::invalid_image, {"over 1 MiB"}));
+}
+
 TEST(AmdCodeObject, EveryTruncationIsRefused) {
   for (std::size_t size = 4; size < good_file().size(); size += 7) {
     ASSERT_THAT(loading(good_file().substr(0, size)),
