@@ -18,3 +18,4 @@
 #include "ir/ops/state.inc"
 #include "ir/ops/wave.inc"
 #include "ir/ops/warp_matrix.inc"
+#include "ir/ops/yield.inc"

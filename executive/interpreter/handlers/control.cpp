@@ -8,6 +8,7 @@
 #include "executive/interpreter/frame.h"
 #include "executive/interpreter/handlers/handlers.h"
 #include "ir/ops/control.inc"
+#include "ir/ops/yield.inc"
 #include "ir/variants.h"
 
 namespace lanewise::executive {
@@ -95,6 +96,10 @@ void set_active(const Step* step, std::byte* registers, u64 active, Wave& wave) 
   LANEWISE_GO(step->after<2>());
 }
 
+void yield(const Step* step, std::byte* /*registers*/, u64 active, Wave& wave) {
+  wave.park(step->after<0>(), active, State::yielded);
+}
+
 template <bool waits>
 void arrive(const Frame& frame) {
   // A wave under lockstep control may have no active lane, but its operands are constants.
@@ -169,6 +174,7 @@ void add_control_handlers(Registry& registry) {
   registry.add<exit_lanes>(op::exit);
   registry.add<simple<trap>>(op::trap);
   registry.add<set_active>(op::set_active);
+  registry.add<yield>(op::yield);
   registry.add(op::barrier, [](const ir::Instruction& instruction, ir::Control) -> Handler {
     return static_cast<ir::Barrier>(instruction.variant) == ir::Barrier::sync ? barrier<true>
                                                                               : barrier<false>;

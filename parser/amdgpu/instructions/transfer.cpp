@@ -6,6 +6,7 @@
 #include "ir/ops/integer.inc"
 #include "ir/ops/lanes.inc"
 #include "ir/ops/memory.inc"
+#include "ir/ops/yield.inc"
 #include "parser/amdgpu/kernel_lowering.h"
 
 namespace lanewise::parser::amdgpu {
@@ -121,6 +122,8 @@ Words data_to_store(Context& c, Half half) {
 
 void load_to_lds(Context& c, unsigned words, s32 offset,
                  const std::function<void(const Words&)>& load) {
+  // Tuned kernels refill a tile with no barrier after its last reads, as those beat any load.
+  c.emit(op::yield);
   const Value value = c.temporary(words);
   const Words data(value.begin(), value.end());
   load(data);

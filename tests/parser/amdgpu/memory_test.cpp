@@ -157,6 +157,17 @@ TEST(AmdMemory, LoadsIntoLds) {
       [](u32 i) { return i % 4 == 3 ? 0 : input(i / 16 * 4 + i % 4); }, "gfx950");
 }
 
+TEST(AmdMemory, OtherWavesReadBeforeALoadIntoLdsLands) {
+  const AmdKernel kernel = kernel_of(R"(
+      ds_write_b32 v3, v0
+      v_xor_b32 v4, 256, v3
+      v_readfirstlane_b32 m0, v3
+      s_barrier
+      ds_read_b32 v1, v4
+      global_load_lds_dword v3, s[6:7])");
+  EXPECT_EQ(kernel.run(sequence(128, input)), sequence(128, [](u32 i) { return i ^ 64; }));
+}
+
 TEST(AmdLds, TwoAddressesAndImpliedOnes) {
   check(
       "ds_write2st64_b32 v3, v2, v0 offset0:1 offset1:3\nv_mov_b32 v4, v3\nds_read2_b32 v[4:5], v4 "
