@@ -27,6 +27,9 @@ const DataType& item_type(Context& c, const Expression& vector, std::string_view
       (first.kind == Expression::Kind::integer && wanted.kind != DataType::Kind::integer)) {
     c.invalid(first, "expected a register");
   }
+  const DataType* declared = c.register_type(first);
+  if (declared != nullptr && declared->count != 1 && wanted.kind == DataType::Kind::integer)
+    c.invalid(first, "expected a .{} register", wanted.name);
   return wanted;
 }
 

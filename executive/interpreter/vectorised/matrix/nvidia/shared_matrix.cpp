@@ -43,7 +43,7 @@ struct Descriptor {
   const Words distances = addresses - frame.wave.launch.program.kernel.shared_base;
   if (const u64 outside = mask_of(distances >= shared.count / line_bytes * line_bytes);
       outside != 0)
-    refuse(frame, addresses[*SetBits{outside}]);
+    refuse(frame, distances[*SetBits{outside}] - shared.bias);
   // Scalar loads from memory are cheaper than extracting each lane.
   alignas(Words) volatile u32 at[chunk_lanes];
   *reinterpret_cast<volatile Words*>(at) = distances;
