@@ -21,9 +21,9 @@ bool is_ignored(std::string_view name) {
   return name.starts_with(".cfi_") || index_in(names, name);
 }
 
-const Node& symbol_name(const Node& node) {
+std::string_view symbol_name(const Node& node) {
   if (!node.names_symbol()) refuse(node.text, "expected a symbol");
-  return node;
+  return node.word;
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ void Assembler::statement(const Node& statement) {
 
 void Assembler::count_registers(std::string_view symbol, u32 count) {
   const std::optional<Quantity>& known = symbols_.named(symbol).value;
-  if (known && known->number < count) symbols_.assign(symbol, count);
+  if (known && std::cmp_less(known->number, count)) symbols_.assign(symbol, count);
 }
 
 void Assembler::instruction(const Node& statement) {
@@ -145,7 +145,8 @@ void Assembler::define_common(const Node& statement) {
   Section& before = linker_.current();
   linker_.switch_to(linker_.section(".bss", ""));
   if (parts.size() == 3) linker_.align(statement.text, alignment_of(parts[2], symbols_));
-  Symbol& symbol = symbols_.define_label(symbol_name(parts[0]), symbols_.here);
+  Symbol& symbol =
+      symbols_.define_label({.text = parts[0].text, .word = symbol_name(parts[0])}, symbols_.here);
   symbol.type = "object";
   symbol.size = symbols_.bind(parts[1]);
   linker_.emit_number(statement.text, 0, 1, symbols_.number(parts[1], 0, INT64_MAX));
@@ -163,12 +164,12 @@ bool Assembler::symbol_directive(const Node& statement) {
     std::string_view type = parts[1].word;
     if (type == "STT_FUNC" || type == "STT_OBJECT")
       type = type == "STT_FUNC" ? "function" : "object";
-    symbols_.named(symbol_name(parts[0]).word).type = type;
+    symbols_.named(symbol_name(parts[0])).type = type;
   } else if (name == ".size") {
     require_parts(statement, 2, 2);
-    symbols_.named(symbol_name(parts[0]).word).size = symbols_.bind(parts[1]);
+    symbols_.named(symbol_name(parts[0])).size = symbols_.bind(parts[1]);
   } else if (name == ".weak") {
-    for (const Node& part : parts) symbols_.named(symbol_name(part).word).is_weak = true;
+    for (const Node& part : parts) symbols_.named(symbol_name(part)).is_weak = true;
   } else if (name == ".comm" || name == ".lcomm") {
     define_common(statement);
   } else {
@@ -178,7 +179,7 @@ bool Assembler::symbol_directive(const Node& statement) {
 }
 
 void Assembler::metadata(std::string_view yaml) {
-  const std::string place = fmt::format("{}:{}", source_.name(), line(yaml.data()));
+  const std::string place = fmt::format("{}:{}", source_.name(), line(yaml));
   std::ranges::move(read_metadata(metadata_note(yaml), place), std::back_inserter(object_.kernels));
   has_metadata_ = true;
 }

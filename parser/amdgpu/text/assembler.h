@@ -29,7 +29,9 @@ class Assembler {
   bool symbol_directive(const Node& statement);
   void set_target(const Node& name);
   void define_common(const Node& statement);
-  [[nodiscard]] u32 line(const char* at) const { return source_.line(at - source_.text().data()); }
+  [[nodiscard]] u32 line(std::string_view at) const {
+    return source_.line(at.data() - source_.text().data());
+  }
 
   const SourceText& source_;
   CodeObject object_;

@@ -75,7 +75,7 @@ void Linker::emit(std::string_view at, std::string_view bytes, u64 times) {
 }
 
 void Linker::note_origin(std::string_view at) {
-  origins_.push_back({current_, current_->size, at.data()});
+  origins_.push_back({current_, current_->size, at});
 }
 
 void Linker::emit_number(std::string_view at, u64 number, unsigned size, u64 times) {
@@ -178,12 +178,12 @@ void Linker::link(CodeObject& object) {
   }
 }
 
-std::vector<std::pair<u64, const char*>> Linker::origins() const {
-  std::vector<std::pair<u64, const char*>> list;
+std::vector<std::pair<u64, std::string_view>> Linker::origins() const {
+  std::vector<std::pair<u64, std::string_view>> list;
   list.reserve(origins_.size());
   for (const auto& [section, offset, at] : origins_)
     list.emplace_back(section->address + offset, at);
-  std::ranges::sort(list);
+  std::ranges::stable_sort(list, {}, &std::pair<u64, std::string_view>::first);
   return list;
 }
 

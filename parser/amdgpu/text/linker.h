@@ -35,7 +35,7 @@ class Linker {
   void link(CodeObject& object);
 
   /// Where in the text each stretch of the image comes from, in the order of their addresses.
-  [[nodiscard]] std::vector<std::pair<u64, const char*>> origins() const;
+  [[nodiscard]] std::vector<std::pair<u64, std::string_view>> origins() const;
 
  private:
   struct Fixup {
@@ -48,7 +48,7 @@ class Linker {
   struct Origin {
     const Section* section;
     u64 offset;
-    const char* at;
+    std::string_view at;
   };
 
   void route_through_table(Node& node);

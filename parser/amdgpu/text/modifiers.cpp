@@ -47,7 +47,8 @@ u32 dpp_control(const Node& item, Symbols& symbols) {
   const s64 amount = item.parts.empty() ? 0 : symbols.number(item.parts[0]);
   for (const auto& [name, first_code, least, most] : dpp_controls) {
     const bool matches = name == item.word && item.parts.empty() == (most == 0);
-    if (matches && amount >= least && amount <= most) return first_code + amount - least;
+    if (matches && std::cmp_greater_equal(amount, least) && std::cmp_less_equal(amount, most))
+      return first_code + amount - least;
   }
   refuse(item.text, "{} does not take this value", item.word);
 }

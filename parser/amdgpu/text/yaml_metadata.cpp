@@ -32,7 +32,8 @@ struct Writer {
 
   void write(const YAML::Node& node, unsigned depth) {
     // Aliases could otherwise make it endless.
-    if (depth > most_depth || std::cmp_greater(std::streamoff(note.tellp()), 4 * yaml.size())) {
+    if (depth > most_depth ||
+        std::cmp_greater(static_cast<std::streamoff>(note.tellp()), 4 * yaml.size())) {
       refuse(yaml, "the metadata is nested too deeply, or repeats itself too often");
     }
     if (node.IsMap()) {

@@ -42,12 +42,12 @@ u64 number_at(const std::string& file, std::size_t offset) {
   return value;
 }
 
-/// A header of any version, then a stream. `plain_bytes` and `hash` describe what it expands to.
-std::string wrap(unsigned version, unsigned method, const std::string& stream, u64 plain_bytes,
+/// A header of any version, then a stream. `expanded` and `hash` describe what it expands to.
+std::string wrap(unsigned version, unsigned method, const std::string& stream, u64 expanded,
                  u64 hash) {
   const unsigned width = version == 3 ? 8 : 4;
   const std::string total = version == 1 ? "" : number(16 + 2 * width + stream.size(), width);
-  return "CCOB" + number(version, 2) + number(method, 2) + total + number(plain_bytes, width) +
+  return "CCOB" + number(version, 2) + number(method, 2) + total + number(expanded, width) +
          number(hash, 8) + stream;
 }
 

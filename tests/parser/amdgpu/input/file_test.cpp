@@ -11,7 +11,7 @@ namespace {
 
 using parser::amdgpu::CodeObject;
 
-const std::string plain_kernels = R"(
+constexpr const char* plain_kernels = R"(
 extern "C" __attribute__((global)) void k(float* out, const float* in, int n) {
   __attribute__((shared)) float tile[64];
   const int i = __builtin_amdgcn_workitem_id_x();
@@ -25,7 +25,7 @@ extern "C" __attribute__((global)) void k(float* out, const float* in, int n) {
 __attribute__((global)) void other(double* x, _Float16* h) { *x = __builtin_sqrt(*x) + 3; *h *= 7; }
 )";
 
-const std::string linked_kernel = R"(
+constexpr const char* linked_kernel = R"(
 #define DEVICE __attribute__((device, noinline))
 __attribute__((device, visibility("default"))) unsigned zeros[5], data[3] = {1, 20, 300};
 __attribute__((device)) unsigned* pointer = &data[1];
