@@ -125,7 +125,7 @@ class Encoder {
       const Label& label = labels_[input.value];
       cost.steps = branch.is(ir::op::call) ? control::Cost::of_call
                                            : std::min(work_ - label.work, control::Cost::most);
-      cost.polls |= last_poll_ > label.instruction;
+      cost.polls |= last_poll_ > label.instruction && !branch.is(ir::op::call);
       program_.has_loops = true;
     }
     return std::bit_cast<u32>(cost);

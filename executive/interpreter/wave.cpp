@@ -94,9 +94,11 @@ std::pair<const Step*, u64> Wave::take_lowest() {
 
 u64 Wave::take_turn() {
   steps_left = turn_steps;
+  polls_left = turn_polls;
   while (steps_left > 0 && !barrier && !stalled_) {
     if (const auto [at, which] = take_lowest(); at != nullptr) {
-      polls_left = turn_polls;
+      // The count outlasts parking, or a loop that diverges or calls would never use it up.
+      if (polls_left < 0) polls_left = turn_polls;
       at->handler(at, registers.data(), which, *this);
       continue;
     }
