@@ -17,6 +17,11 @@ ir::Module lower(std::string_view image, const std::string& name) {
     fail(ErrorKind::invalid_image, "{}: this is LLVM bitcode; compile it to PTX or a code object",
          name);
   }
+  // The second is the wrapper that nvcc puts around the first.
+  if (image.starts_with("\x50\xED\x55\xBA") || image.starts_with("\xB1\x43\x62\x46")) {
+    fail(ErrorKind::invalid_image, "{}: this is a fatbin; take its PTX out with `cuobjdump -ptx`",
+         name);
+  }
   const SourceText source(name, image.substr(0, image.find_last_not_of('\0') + 1));
   return amdgpu::is_assembly(source.text()) ? amdgpu::lower(amdgpu::assemble(source))
                                             : ptx::lower(source);

@@ -30,7 +30,9 @@ Device::Device(const Settings& settings)
     : state_(new DeviceState{
           ir::device_model(settings.device),
           settings.threads != 0 ? settings.threads : tbb::info::default_concurrency(),
-          vector_level(settings.vector_level), settings.step_limit}) {}
+          vector_level(settings.vector_level), settings.step_limit,
+          executive::GlobalMemory(
+              std::min(settings.heap_bytes, executive::GlobalMemory::capacity))}) {}
 
 DeviceInfo Device::info() const {
   const ir::DeviceModel& model = state_->model;

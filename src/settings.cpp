@@ -8,7 +8,7 @@
 namespace lanewise {
 namespace {
 
-constexpr u64 most_threads = 4096;
+constexpr u64 most_threads = 4096, most_heap_bytes = u64{1} << 36;
 
 /// An empty variable counts as not set.
 std::string_view variable(const char* name) {
@@ -49,6 +49,7 @@ Settings Settings::from_environment(std::string_view device) {
   settings.vector_level = variable("LANEWISE_VECTOR");
   settings.step_limit =
       number("LANEWISE_STEP_LIMIT", settings.step_limit, std::numeric_limits<u64>::max());
+  settings.heap_bytes = number("LANEWISE_HEAP_BYTES", settings.heap_bytes, most_heap_bytes);
   return settings;
 }
 

@@ -19,7 +19,7 @@ std::optional<Region> region_at(Wave& wave, u64 address) {
   const Region parameters{address_of(launch.parameters.data()), launch.parameters.size(), true};
   const std::optional<Region> found =
       parameters.holds(address, 1) ? parameters : launch.memory.find(address);
-  if (found) wave.last_region = *found;
+  if (found && !found->transient) wave.last_region = *found;
   return found;
 }
 
@@ -198,6 +198,7 @@ Window find_window(const Frame& frame, u32 bytes, bool writes) {
   const Access access = access_of(frame, lane, bytes, writes);
   const std::optional<Region> region = region_at(frame.wave, access.address);
   if (!region || !region->holds(access.address, bytes) || (writes && region->read_only)) return {};
+  if (region->transient) return {};
   // The addresses that this step reaches while its base keeps this high word.
   const u32 low = frame.words(0)[lane];
   const u64 lowest = access.address - std::min<u64>(low, access.address - region->begin);

@@ -130,6 +130,11 @@ class CooperativeGrid {
 
 }  // namespace
 
+u64 next_launch_id() {
+  static std::atomic<u64> count = 0;
+  return ++count;
+}
+
 void run(const Launch& launch) {
   const auto allocations = launch.memory.hold();
   launch.grid_workspace != 0 ? CooperativeGrid(launch).run() : Grid(launch).run();

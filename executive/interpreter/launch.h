@@ -9,6 +9,9 @@
 
 namespace lanewise::executive {
 
+/// Counts the launches of this process, from 1.
+u64 next_launch_id();
+
 struct Launch {
   const Program& program;
   const ir::DeviceModel& device;
@@ -23,6 +26,7 @@ struct Launch {
   bool explicit_cluster = false;          ///< Whether anything asked for the cluster's size.
   /// Zeroed memory for a barrier over the grid. If there is some, all blocks are resident together.
   u64 grid_workspace = 0;
+  u64 id = next_launch_id();
 
   [[nodiscard]] u32 shared_bytes() const {
     return program.kernel.shared_bytes + dynamic_shared_bytes;

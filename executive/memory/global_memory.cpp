@@ -20,16 +20,6 @@ void prefer_huge_pages(u64 address, u64 size) {
 
 }  // namespace
 
-std::string describe_position(u64 address, u64 bytes, const Region& region, std::string_view what) {
-  const u64 end = region.begin + region.size;
-  std::string where = fmt::format("{} bytes past the end", address - end);
-  if (address < end) where = fmt::format("running {} bytes over the end", address + bytes - end);
-  if (region.holds(address, bytes)) where = fmt::format("at offset {}", address - region.begin);
-  if (address < region.begin)
-    where = fmt::format("{} bytes before the start", region.begin - address);
-  return fmt::format("{} of {} ({} bytes at {:#x})", where, what, region.size, region.begin);
-}
-
 u64 GlobalMemory::allocate(u64 size, std::string name, u64 alignment, bool read_only) {
   alignment = std::max(alignment, gap);
   const std::unique_lock lock(table_lock_);
@@ -59,12 +49,13 @@ void GlobalMemory::release(u64 address) {
 std::optional<Region> GlobalMemory::find(u64 address) const {
   const std::shared_lock lock(table_lock_);
   const auto after = table_.upper_bound(address);
-  if (after == table_.begin()) return std::nullopt;
+  if (after == table_.begin()) return heap.find(address);
   const Region& region = std::prev(after)->second.region;
-  return region.holds(address, 1) ? std::optional(region) : std::nullopt;
+  return region.holds(address, 1) ? region : heap.find(address);
 }
 
 std::string GlobalMemory::describe_nearest(u64 address, u64 bytes) const {
+  if (const std::optional<std::string> text = heap.describe_nearest(address, bytes)) return *text;
   const std::shared_lock lock(table_lock_);
   if (table_.empty()) return "with nothing allocated";
   auto nearest = table_.upper_bound(address);

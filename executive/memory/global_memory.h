@@ -1,39 +1,22 @@
 // The allocations of one device. A device pointer is a host address.
 #pragma once
 
-#include <cstddef>
 #include <map>
 #include <memory>
 #include <optional>
 #include <shared_mutex>
 #include <string>
 
-#include "ir/base.h"
+#include "executive/memory/heap.h"
 
 namespace lanewise::executive {
-
-struct Region {
-  u64 begin = 0;
-  u64 size = 0;
-  bool read_only = false;
-
-  [[nodiscard]] bool holds(u64 address, u64 bytes) const {
-    return address - begin <= size && bytes <= size - (address - begin);
-  }
-};
-
-inline std::byte* host_pointer(u64 address) {
-  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-inline u64 address_of(const void* pointer) { return reinterpret_cast<u64>(pointer); }
-
-/// Says where an access lies, such as "0 bytes past the end of `what` (16 bytes at 0x1000)".
-std::string describe_position(u64 address, u64 bytes, const Region& region, std::string_view what);
 
 /// Safe to use from any number of threads.
 class GlobalMemory {
  public:
   static constexpr u64 capacity = u64{80} << 30;
+
+  explicit GlobalMemory(u64 heap_bytes) : heap(heap_bytes) {}
 
   /// Returns the address of zeroed memory, aligned to 256 bytes or more. No other allocation lies
   /// within 256 bytes of it. `name` appears in diagnostics; without one, allocations are numbered.
@@ -54,6 +37,8 @@ class GlobalMemory {
   [[nodiscard]] std::shared_lock<std::shared_mutex> hold() const {
     return std::shared_lock(in_use_);
   }
+
+  Heap heap;  ///< `find` and `describe_nearest` know its blocks too.
 
  private:
   struct Allocation {

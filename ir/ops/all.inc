@@ -16,6 +16,7 @@
 #include "ir/ops/memory.inc"
 #include "ir/ops/mfma.inc"
 #include "ir/ops/state.inc"
+#include "ir/ops/system.inc"
 #include "ir/ops/wave.inc"
 #include "ir/ops/warp_matrix.inc"
 #include "ir/ops/yield.inc"

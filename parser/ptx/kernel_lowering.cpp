@@ -20,7 +20,7 @@ using ir::Operand;
 /// As on the hardware, the first KiB of the shared window is not the kernel's.
 constexpr u32 shared_base = 1024;
 constexpr u64 most_static_shared_bytes = 227 << 10, most_local_bytes = 512 << 10;
-/// What recursion and `alloca` may use beyond one frame of each function.
+/// What recursion and `alloca` may use beyond the deepest chain of distinct functions.
 constexpr u64 dynamic_stack_bytes = 16 << 10;
 
 Dim3 extent(const Expression& directive, const SourceText& source) {
@@ -100,11 +100,11 @@ ir::Value KernelLowering::ranked(const ir::Value& address) {
 }
 
 void KernelLowering::check_stack() {
-  const Operand overflows =
-      ir.compare(ir::Relation::greater, ir::Type::u32, stack_pointer, stack_size_);
   const std::optional<ir::Guard> outer = ir.guard();
   ir.set_guard(std::nullopt);
-  ir.emit(ir::op::trap).with(ir::Trap::stack_overflow).guard = ir::Guard{overflows};
+  ir.set_guard(
+      ir::Guard{ir.compare(ir::Relation::greater, ir::Type::u32, stack_pointer, stack_size_)});
+  ir.emit(ir::op::trap).with(ir::Trap::stack_overflow);
   ir.set_guard(outer);
 }
 
@@ -200,20 +200,54 @@ void KernelLowering::save_registers_in_recursion() {
   }
 }
 
-void KernelLowering::link() {
-  u64 stack = dynamic_stack_ ? dynamic_stack_bytes : 0;
+/// A loop may wait for another thread through a function that it calls, as unoptimised locks do.
+void KernelLowering::mark_polling_calls(std::span<const u32> callees_first) {
+  std::set<u32> polling;  // The labels of the functions' entries.
+  const auto leads_to_poll = [&](Operand input) {
+    return input.kind == Operand::Kind::label && polling.contains(input.value);
+  };
+  for (const u32 function : callees_first) {
+    Routine& routine = routines_[function];
+    for (ir::Instruction& instruction : std::exchange(routine.code, {})) {
+      const bool calls =
+          instruction.is(ir::op::call) && std::ranges::any_of(instruction.inputs, leads_to_poll);
+      if (calls) routine.code.push_back({.op = &ir::op::poll, .origin = instruction.origin});
+      if (calls || instruction.op->has(ir::trait::polls)) polling.insert(routine.entry.value);
+      routine.code.push_back(std::move(instruction));
+    }
+  }
+}
+
+void KernelLowering::size_stack(std::span<const u32> callees_first) {
   const bool has_stack = dynamic_stack_ || routines_.size() > 1;
-  for (const auto& [function, routine] : routines_) {
+  std::map<u32, u64> needs;  // By function: its frame and the deepest chain of calls from it.
+  u64 largest_frame = 0;
+  for (const u32 function : callees_first) {
+    const Routine& routine = routines_[function];
     const u64 size =
         has_stack ? align_up(routine.frame.bytes, module.frame_alignment) : routine.frame.bytes;
-    stack += size;
     ir.assign(routine.frame_size, size);
+    largest_frame = std::max(largest_frame, function == root_ ? 0 : size);
+    u64 deepest = 0;
+    for (const u32 callee : routine.callees) deepest = std::max(deepest, needs[callee]);
+    needs[function] = size + deepest;
   }
-  if (stack > most_local_bytes) {
+  if (needs[root_] > most_local_bytes) {
     invalid(module.source, module.functions[root_]->offset,
             "a thread can have at most {} KiB of local memory", most_local_bytes >> 10);
   }
-  kernel.local_bytes = stack;
+  const u64 stack = needs[root_] + (dynamic_stack_ ? dynamic_stack_bytes : 0);
+  ir.assign(stack_size_, stack);
+  // A caller writes the arguments before the callee can find that its frame does not fit.
+  kernel.local_bytes = stack + (dynamic_stack_ ? largest_frame : 0);
+}
+
+void KernelLowering::link() {
+  // Callees come first, so lanes that are still in a call run before those that have returned.
+  std::vector<u32> order = reachable(routines_, root_);
+  if (std::ranges::count(order, root_) == 0) order.push_back(root_);
+  mark_polling_calls(order);
+  size_stack(order);
   kernel.shared_bytes = shared_.bytes;
   const auto reads_dynamic = [&](const auto& entry) {
     return std::ranges::any_of(entry.second.code, [&](const ir::Instruction& instruction) {
@@ -222,15 +256,10 @@ void KernelLowering::link() {
   };
   if (std::ranges::any_of(routines_, reads_dynamic))
     kernel.shared_bytes = align_up(shared_.bytes, module.dynamic_shared_alignment);
-  ir.assign(stack_size_, stack);
   ir.assign(dynamic_shared_, shared_base + kernel.shared_bytes);
   ir.assign(stack_pointer, routines_[root_].frame_size);
   ir.assign(frame_pointer, 0);
   ir.emit(ir::op::jump, {}, {routines_[root_].entry});
-
-  // Callees come first, so lanes that are still in a call run before those that have returned.
-  std::vector<u32> order = reachable(routines_, root_);
-  if (std::ranges::count(order, root_) == 0) order.push_back(root_);
   for (const u32 function : order) {
     Routine& routine = routines_[function];
     for (ir::Instruction& instruction : routine.code) {

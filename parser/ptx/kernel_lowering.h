@@ -36,7 +36,7 @@ class KernelLowering {
   ir::Value shared_address(const Declaration& declaration);
   /// Adds the rank of the block to an address in its shared memory, if addresses have one.
   ir::Value ranked(const ir::Value& address);
-  /// Notes that the stack can grow by more than the sum of the frames.
+  /// Notes that the stack can grow by more than its frames.
   void use_dynamic_stack() { dynamic_stack_ = true; }
   /// Ends the launch if the stack pointer is past the end of the stack.
   void check_stack();
@@ -54,6 +54,8 @@ class KernelLowering {
   bool read_cluster_directive(const Expression& directive);
   void read_directives();
   void save_registers_in_recursion();
+  void mark_polling_calls(std::span<const u32> callees_first);
+  void size_stack(std::span<const u32> callees_first);
   void link();
 
   u32 root_;

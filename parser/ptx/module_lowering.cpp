@@ -76,6 +76,8 @@ void ModuleLowering::survey() {
     if (declaration.space == StateSpace::local || declaration.space == StateSpace::param) {
       frame_alignment = std::max(frame_alignment, declaration.alignment);
     }
+    if (declaration.space == StateSpace::constant)
+      constant_bytes = align_up(constant_bytes, declaration.alignment) + declaration.bytes;
     if (declaration.space == StateSpace::shared && declaration.is_extern) {
       dynamic_shared_alignment = std::max(dynamic_shared_alignment, declaration.alignment);
     }
@@ -84,8 +86,11 @@ void ModuleLowering::survey() {
     for (const Statement& statement : function->body) {
       for (const std::string_view word : {"mapa", "getctarank", "barrier.cluster", "multicast"})
         reaches_other_blocks |= target.sm >= 90 && statement.name.find(word) != std::string::npos;
-      if (statement.name.starts_with("mov") && statement.operands.size() == 2)
-        note_names(*statement.operands[1]);
+      if (statement.kind != Statement::Kind::instruction) continue;
+      // The one name outside brackets in a call is its callee.
+      for (const Expression* operand : statement.operands) {
+        if (!statement.name.starts_with("call") || !operand->items.empty()) note_names(*operand);
+      }
     }
   }
 }

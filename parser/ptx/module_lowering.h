@@ -30,6 +30,7 @@ class ModuleLowering {
   std::vector<const Function*> functions;  ///< By number: the definition, or else a declaration.
   std::vector<bool> address_taken;
   std::vector<bool> lowered;
+  u64 constant_bytes = 0;  ///< Of all .const variables.
   u32 frame_alignment = 16;
   u32 dynamic_shared_alignment = 16;
   bool reaches_other_blocks = false;  ///< Whether code can use the shared memory of a cluster.

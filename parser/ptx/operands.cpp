@@ -98,6 +98,10 @@ Value Context::read(const Expression& operand, const DataType& type, Fit fit) {
     return is_predicate ? ir::constant(*bits != 0 ? 1 : 0) : first_words(*bits, type.words());
   }
   if (operand.text == "WARP_SZ" && !is_float(type.type)) return first_words(32, type.words());
+  if (operand.kind == Kind::name && !operand.text.starts_with('%') && type.bits == 64) {
+    const Symbol* named = function.find(operand.text);
+    if (named != nullptr && named->kind == Symbol::Kind::function) return address_of(operand);
+  }
   const Value value = first_words(checked_register(operand, type, fit), type.words());
   if (is_predicate && operand.prefix == '!') return ir.logic(ir::Logic::not_first, value[0]);
   if (operand.is_plain_name()) return value;

@@ -4,6 +4,7 @@
 #include "ir/ops/cluster.inc"
 #include "ir/ops/integer.inc"
 #include "ir/ops/state.inc"
+#include "ir/ops/system.inc"
 #include "parser/ptx/context.h"
 
 namespace lanewise::parser::ptx {
@@ -78,6 +79,31 @@ std::optional<Value> environment_register(ir::Builder& ir, std::string_view name
   return std::nullopt;
 }
 
+template <unsigned part>
+Value processor_state(ir::Builder& ir, unsigned /*axis*/) {
+  const Value state = ir.temporary(4);
+  ir.emit(op::processor_state, {state});
+  return state[part];
+}
+
+/// The block's shared memory plus some bytes, rounded down to a multiple of `unit`.
+template <u32 more, u32 unit>
+Value shared_bytes(ir::Builder& ir, unsigned axis) {
+  const Value sum = ir.compute(op::add, Type::u32, {processor_state<3>(ir, axis), more});
+  return ir.compute(op::bit_and, Type::u32, {sum, -unit});
+}
+
+Value launch_id(ir::Builder& ir, unsigned /*axis*/) {
+  return ir.compute(op::launch_id, Type::none, {});
+}
+
+template <u32 value>
+Value fixed(ir::Builder& /*ir*/, unsigned /*axis*/) {
+  return ir::constant(value);
+}
+
+Value zero64(ir::Builder& /*ir*/, unsigned /*axis*/) { return {ir::constant(0), ir::constant(0)}; }
+
 constexpr Special specials[] = {
     {"%tid", true, {}, thread_state<ThreadState::thread_id>},
     {"%ntid", true, {}, thread_state<ThreadState::block_size>},
@@ -104,6 +130,34 @@ constexpr Special specials[] = {
     {"%globaltimer", false, {30, 31}, clock64},
     {"%globaltimer_lo", false, {30, 31}, clock32<0>},
     {"%globaltimer_hi", false, {30, 31}, clock32<1>},
+    {"%smid", false, {}, processor_state<0>},
+    {"%nsmid", false, {20, 20}, processor_state<1>},
+    {"%nwarpid", false, {20, 20}, processor_state<2>},
+    {"%gridid", false, {}, launch_id},
+    {"%total_smem_size", false, {20, 41}, shared_bytes<127, 128>},
+    {"%aggr_smem_size", false, {90, 81}, shared_bytes<1024, 1>},
+    {"%reserved_smem_offset_begin", false, {80, 76}, fixed<0>},
+    {"%reserved_smem_offset_end", false, {80, 76}, fixed<0x120>},
+    {"%reserved_smem_offset_cap", false, {80, 76}, fixed<1024>},
+    {"%reserved_smem_offset_0", false, {80, 76}, fixed<0>},
+    {"%reserved_smem_offset_1", false, {80, 76}, fixed<0>},
+    {"%current_graph_exec", false, {50, 80}, zero64},
+    {"%pm0", false, {}, fixed<0>},
+    {"%pm1", false, {}, fixed<0>},
+    {"%pm2", false, {}, fixed<0>},
+    {"%pm3", false, {}, fixed<0>},
+    {"%pm4", false, {20, 30}, fixed<0>},
+    {"%pm5", false, {20, 30}, fixed<0>},
+    {"%pm6", false, {20, 30}, fixed<0>},
+    {"%pm7", false, {20, 30}, fixed<0>},
+    {"%pm0_64", false, {50, 40}, zero64},
+    {"%pm1_64", false, {50, 40}, zero64},
+    {"%pm2_64", false, {50, 40}, zero64},
+    {"%pm3_64", false, {50, 40}, zero64},
+    {"%pm4_64", false, {50, 40}, zero64},
+    {"%pm5_64", false, {50, 40}, zero64},
+    {"%pm6_64", false, {50, 40}, zero64},
+    {"%pm7_64", false, {50, 40}, zero64},
 };
 
 }  // namespace
@@ -114,9 +168,11 @@ std::optional<Value> special_register(Context& context, const Expression& name) 
   const std::string_view base = take_word(axis, '.');
   for (const Special& special : specials) {
     if (special.name != base) continue;
-    if (special.has_axes ? axis != "x" && axis != "y" && axis != "z" : !axis.empty()) break;
+    const std::size_t index = std::string_view("xyzwrgba").find(axis);
+    if (special.has_axes ? axis.size() != 1 || index == std::string_view::npos : !axis.empty())
+      break;
     context.require(special.since, name.text);
-    return special.read(context.ir, special.has_axes ? axis[0] - 'x' : 0);
+    return index % 4 == 3 ? ir::constant(0) : special.read(context.ir, index % 4);
   }
   return environment_register(context.ir, name.text);
 }

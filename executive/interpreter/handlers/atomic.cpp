@@ -2,6 +2,7 @@
 #include "executive/interpreter/handlers/atomic.h"
 
 #include "executive/interpreter/handlers/handlers.h"
+#include "executive/interpreter/launch.h"
 #include "executive/semantics/combine.h"
 #include "ir/ops/memory.inc"
 
@@ -10,27 +11,41 @@ namespace {
 
 using ir::Type;
 
-/// Shared memory keeps subnormals, also where a generic address leads to it.
-ir::Mode mode_of(const Frame& frame, unsigned lane) {
-  ir::Mode mode = frame.source().mode;
-  if (frame.source().space == ir::Space::generic && frame.words(1)[lane] == ir::shared_window >> 32)
-    mode.flush_inputs = mode.flush_outputs = false;
-  return mode;
+bool is_shared(const Frame& frame, ir::Space space, unsigned lane) {
+  return space == ir::Space::generic ? frame.words(1)[lane] == ir::shared_window >> 32
+                                     : space != ir::Space::global && space != ir::Space::local;
+}
+
+/// Shared memory keeps subnormals, also where a generic address leads to it. NVIDIA's global memory
+/// has an adder of its own, which passes an f64 NaN on as it is, the new one first.
+template <Type type, class Word>
+Word combined(const Frame& frame, const ir::Instruction& source, unsigned lane, Word old,
+              Word value) {
+  ir::Mode mode = source.mode;
+  const bool shared = is_float(type) && is_shared(frame, source.space, lane);
+  if (shared && source.space == ir::Space::generic) mode.flush_inputs = mode.flush_outputs = false;
+  if constexpr (type == Type::f64) {
+    if (!shared && frame.wave.launch.device.vendor == ir::Vendor::nvidia) {
+      if (semantics::F64{value}.is_nan()) return value;
+      if (semantics::F64{old}.is_nan()) return old;
+    }
+  }
+  if constexpr (type == Type::b128) {
+    return value;
+  } else {
+    return semantics::combine_bits<type>(static_cast<ir::Combine>(source.variant), mode, old,
+                                         value);
+  }
 }
 
 template <Type type, class Word>
 void atomic(const Frame& frame) {
-  const auto how = static_cast<ir::Combine>(frame.source().variant);
-  update_lanes<Word>(frame, [&](Word current, unsigned lane) -> Word {
-    const Word value = atomic_input<Word>(frame, 0, lane);
-    if (how == ir::Combine::compare_exchange) {
-      return current == value ? atomic_input<Word>(frame, 1, lane) : current;
-    }
-    if constexpr (type == Type::b128) {
-      return value;
-    } else {
-      return semantics::combine_bits<type>(how, mode_of(frame, lane), current, value);
-    }
+  const ir::Instruction& source = frame.source();
+  const bool compares = static_cast<ir::Combine>(source.variant) == ir::Combine::compare_exchange;
+  update_lanes<Word>(frame, [&](Word old, unsigned lane, unsigned element) -> Word {
+    const Word value = atomic_input<Word>(frame, element, lane);
+    if (compares) return old == value ? atomic_input<Word>(frame, 1, lane) : old;
+    return combined<type>(frame, source, lane, old, value);
   });
 }
 

@@ -9,7 +9,7 @@
 
 namespace lanewise::executive {
 
-/// One lane of the first or second value after an atomic op's address.
+/// One lane of one of the values after an atomic op's address.
 template <class Word>
 Word atomic_input(const Frame& frame, unsigned index, unsigned lane) {
   constexpr unsigned first_value = 4;
@@ -46,18 +46,28 @@ Word modify(Place place, bool other_threads_see_it, Update update) {
   return old;
 }
 
-/// Stores `update(old, lane)` for each active lane, whose result is the old value.
+/// Stores `update(old, lane, element)` for each active lane, whose results are the old values.
+/// There are as many consecutive elements as there are results.
 template <class Word, class Update>
 void update_lanes(const Frame& frame, Update update) {
+  constexpr unsigned words = (sizeof(Word) + 3) / 4;
+  const ir::Instruction& source = frame.source();
+  const unsigned count = source.results.size() / words;
   constexpr s64 steps_a_lane = 8;  // So that spinning on a lock reaches the step limit in time.
   frame.wave.steps_left -= steps_a_lane * std::popcount(frame.active);
-  const Places places = locate_lanes(frame, frame.active, sizeof(Word), true);
-  const bool shared = frame.source().space == ir::Space::shared;
+  const Places places = locate_lanes(frame, frame.active, count * sizeof(Word), true);
   for (const unsigned lane : frame.lanes()) {
-    const Word old =
-        modify<Word>(places[lane], !shared, [&](Word current) { return update(current, lane); });
-    for (unsigned i = 0; 4 * i < sizeof(Word); ++i) {
-      frame.words(frame.result(i))[lane] = static_cast<u32>(__uint128_t{old} >> 32 * i);
+    if (places[lane].word_stride != sizeof(u32) && !frame.wave.lockstep)
+      frame.fail(ErrorKind::illegal_address, lane, "an atomic cannot address local memory");
+    std::array<Word, 4> olds{};
+    for (unsigned i = 0; i < count; ++i) {
+      const Place place{places[lane].host + i * sizeof(Word), places[lane].word_stride};
+      olds.at(i) = modify<Word>(place, source.space != ir::Space::shared,
+                                [&](Word old) { return update(old, lane, i); });
+    }
+    for (unsigned i = 0; i < count * words; ++i) {
+      frame.words(frame.result(i))[lane] =
+          static_cast<u32>(__uint128_t{olds[i / words]} >> 32 * (i % words));
     }
   }
 }

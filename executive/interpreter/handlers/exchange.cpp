@@ -62,7 +62,7 @@ template <Type type, class Word>
 void atomic_update(const Frame& frame) {
   using T = semantics::ValueOf<type>;
   const ir::Instruction& source = frame.source();
-  update_lanes<Word>(frame, [&](Word old, unsigned lane) -> Word {
+  update_lanes<Word>(frame, [&](Word old, unsigned lane, unsigned /*element*/) -> Word {
     const auto input = [&](unsigned i) {
       return semantics::from_bits<T>(atomic_input<Word>(frame, i, lane));
     };

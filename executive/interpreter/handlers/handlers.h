@@ -13,6 +13,7 @@ void add_collective_handlers(Registry& registry);
 void add_control_handlers(Registry& registry);
 void add_exchange_handlers(Registry& registry);
 void add_mbarrier_handlers(Registry& registry);
+void add_system_handlers(Registry& registry);
 
 inline void add_plain_handlers(Registry& registry) {
   add_atomic_handlers(registry);
@@ -23,6 +24,7 @@ inline void add_plain_handlers(Registry& registry) {
   add_control_handlers(registry);
   add_exchange_handlers(registry);
   add_mbarrier_handlers(registry);
+  add_system_handlers(registry);
 }
 
 }  // namespace lanewise::executive

@@ -4,7 +4,7 @@
 
 #include "ir/ops/bits.inc"
 #include "ir/ops/control.inc"
-#include "parser/ptx/context.h"
+#include "parser/ptx/system_calls.h"
 
 namespace lanewise::parser::ptx {
 namespace {
@@ -44,7 +44,7 @@ u32 function_number(Context& c, const Expression& name) {
     c.invalid(name, "'{}' is not a function", name.text);
   }
   if (c.kernel.module.functions[symbol.index]->body.empty())
-    c.unsupported(fmt::format("calling the undefined function '{}'", name.text));
+    c.unsupported(describe_undefined(name.text));
   return symbol.index;
 }
 
@@ -76,24 +76,33 @@ std::pair<std::vector<u32>, const Signature*> targets(Context& c, const Call& ca
   return {numbers, &module.functions[numbers[0]]->signature};
 }
 
+/// Where a .param variable of the caller lies, or nothing if the value is a register or a number.
+std::optional<ir::Address> variable_address(Context& c, const Expression& value,
+                                            const Declaration& formal) {
+  if (value.kind != Kind::name || value.text == "_" || c.register_type(value) != nullptr) {
+    if (formal.bytes != formal.type->bytes())
+      c.invalid(value, "an array is passed in a .param variable");
+    return std::nullopt;
+  }
+  const Symbol& variable = c.symbol(value);
+  if (variable.kind != Symbol::Kind::variable || variable.declaration->space != StateSpace::param ||
+      variable.declaration->bytes != formal.bytes) {
+    c.invalid(value, "expected a register or a .param variable of {} bytes", formal.bytes);
+  }
+  return {{ir::Space::local, c.function.frame_base(), static_cast<s32>(variable.offset)}};
+}
+
 /// Copies an argument into the callee's frame, or a result out of it.
 void pass(Context& c, const Expression& value, const Slot& slot, bool is_result) {
   const Declaration& formal = slot.declaration;
   ir::Address theirs{ir::Space::local, c.kernel.stack_pointer, slot.offset};
-  const Symbol* variable = value.kind == Kind::name ? &c.symbol(value) : nullptr;
-  if (variable == nullptr || variable->kind == Symbol::Kind::reg) {
-    if (formal.bytes != formal.type->bytes())
-      c.invalid(value, "an array is passed in a .param variable");
+  const std::optional<ir::Address> variable = variable_address(c, value, formal);
+  if (!variable) {
     const Type piece = ir::integer_type(std::min(32U, formal.type->bits), false);
     return is_result ? c.ir.load(c.written(value, *formal.type), piece, theirs, 1)
                      : c.ir.store(theirs, piece, c.read(value, *formal.type), 1);
   }
-  if (variable->kind != Symbol::Kind::variable ||
-      variable->declaration->space != StateSpace::param ||
-      variable->declaration->bytes != formal.bytes) {
-    c.invalid(value, "expected a register or a .param variable of {} bytes", formal.bytes);
-  }
-  ir::Address ours{ir::Space::local, c.function.frame_base(), static_cast<s32>(variable->offset)};
+  ir::Address ours = *variable;
   for (u64 left = formal.bytes; left > 0;) {
     const unsigned bytes = left >= 4 ? std::min<u64>(left / 4 * 4, 16) : 1;
     const Type piece = bytes == 1 ? Type::u8 : Type::u32;
@@ -106,14 +115,48 @@ void pass(Context& c, const Expression& value, const Slot& slot, bool is_result)
   }
 }
 
+void check_counts(Context& c, const Call& call, const Signature& signature) {
+  if (call.results != signature.results.size() ||
+      call.values.size() - call.results != signature.parameters.size()) {
+    c.invalid(fmt::format("the function has {} results and {} parameters", signature.results.size(),
+                          signature.parameters.size()));
+  }
+}
+
+/// Returns false unless the driver defines the callee. Such a call needs no frame.
+bool call_system(Context& c, const Call& call) {
+  if (call.candidates != nullptr || c.symbol(*call.callee).kind != Symbol::Kind::function)
+    return false;
+  const Function& callee = *c.kernel.module.functions[c.symbol(*call.callee).index];
+  const SystemCall* system = find_system_call(callee, c.kernel.module.source);
+  if (system == nullptr) return false;
+  check_counts(c, call, callee.signature);
+  const std::vector<Slot> slots = frame_slots(callee.signature, c.kernel.module.source);
+  std::vector<Value> values;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    const Declaration& formal = slots[i].declaration;
+    const Expression& value = *call.values[i];
+    if (const std::optional<ir::Address> variable = variable_address(c, value, formal)) {
+      values.push_back(c.ir.temporary(formal.bytes / sizeof(u32)));
+      if (i >= call.results) c.ir.load(values[i], Type::u32, *variable, 1);
+    } else {
+      values.push_back(i < call.results ? c.written(value, *formal.type)
+                                        : c.read(value, *formal.type));
+    }
+  }
+  system->lower(c.ir, values[0], std::span(values).subspan(call.results));
+  for (std::size_t i = 0; i < call.results; ++i) {
+    if (const auto variable = variable_address(c, *call.values[i], slots[i].declaration))
+      c.ir.store(*variable, Type::u32, values[i], 1);
+  }
+  return true;
+}
+
 void call_function(Context& c) {
   const Call call = take_apart(c);
+  if (call_system(c, call)) return;
   const auto [numbers, signature] = targets(c, call);
-  if (call.results != signature->results.size() ||
-      call.values.size() - call.results != signature->parameters.size()) {
-    c.invalid(fmt::format("the function has {} results and {} parameters",
-                          signature->results.size(), signature->parameters.size()));
-  }
+  check_counts(c, call, *signature);
   // The callee may change the guard's register, so the lanes that fail it go around the whole call.
   const Operand done = c.ir.new_label(), return_site = c.ir.new_label();
   if (const std::optional<ir::Guard> guard = c.ir.guard()) {

@@ -31,21 +31,43 @@ void just(Context& c) {
   c.ir.emit(op);
 }
 
+/// There are no counters to tell.
+void performance_event(Context& c) {
+  const u64 most = c.has("mask") ? 0xffff : 15;
+  if (c.immediate(0) > most) c.invalid(c.operand(0), "this can be at most {}", most);
+}
+
 void sleep(Context& c) {
   c.in(0);
   c.ir.emit(op::poll);
 }
 
+Value barrier_number(Context& c, unsigned index) {
+  const Value number = c.in(index);
+  if (number[0].is_constant() && number[0].value > 15)
+    c.invalid(c.operand(index), "a barrier's number is from 0 to 15");
+  return number;
+}
+
+Value barrier_threads(Context& c, unsigned index) {
+  const Operand threads = c.in(index)[0];
+  if (threads.is_constant() && (threads.value % 32 != 0 || (threads.value == 0 && c.has("arrive"))))
+    c.invalid(c.operand(index), "a barrier counts the threads of one or more whole warps");
+  return threads;
+}
+
 void barrier(Context& c) {
   const auto kind = c.has("arrive") ? ir::Barrier::arrive : ir::Barrier::sync;
-  c.ir.emit(op::barrier, {}, {c.in(0), c.operand_count() == 2 ? c.in(1) : 0, 0}).with(kind);
+  c.ir.emit(op::barrier, {},
+            {barrier_number(c, 0), c.operand_count() == 2 ? barrier_threads(c, 1) : 0, 0})
+      .with(kind);
 }
 
 void barrier_reduction(Context& c) {
   const bool counted = c.operand_count() == 4;
-  c.ir.emit(
-      op::barrier, {},
-      {c.in(1), counted ? c.in(2) : 0, c.read(c.operand(counted ? 3 : 2), data_type("pred"))});
+  c.ir.emit(op::barrier, {},
+            {barrier_number(c, 1), counted ? barrier_threads(c, 2) : 0,
+             c.read(c.operand(counted ? 3 : 2), data_type("pred"))});
   const Value votes = c.ir.temporary(2);
   c.ir.emit(op::barrier_votes, {votes});
   if (c.has("popc")) return c.ir.assign(c.out(), votes[0]);
@@ -60,6 +82,8 @@ constexpr Form forms[] = {
     {"ret ~{uni}", "", {}, leave},
     {"exit", "", {}, just<op::exit>},
     {"trap", "", {}, just<op::trap>},
+    {"brkpt", "", {}, just<op::trap>},
+    {"pmevent {mask@20:30}", "u32", {}, performance_event},
     {"nanosleep u32", "T", {70, 63}, sleep},
     {"bar ~{cta@20:78} sync", "u32 u32?", {}, barrier},
     {"bar ~{cta@20:78} arrive", "u32 u32", {20, 20}, barrier},

@@ -1,8 +1,11 @@
 // Loads and stores.
-#include "ir/ops/memory.inc"
+#include <algorithm>
+#include <bit>
+
 #include "ir/ops/bits.inc"
 #include "ir/ops/control.inc"
-#include "parser/ptx/context.h"
+#include "ir/ops/memory.inc"
+#include "parser/ptx/cache_hints.h"
 
 namespace lanewise::parser::ptx {
 namespace {
@@ -14,7 +17,16 @@ struct Transfer {
 
   explicit Transfer(Context& c)
       : element(c.type()), count(c.vector_size()), bytes(count * element.bytes()) {
-    if (bytes > 16) c.invalid("a vector access has at most 16 bytes");
+    if (element.bits == 128 && c.has("sys")) c.require({70, 84}, ".sys with .b128");
+    if (bytes == 32 && element.bits < 128) {
+      c.require({100, 88}, "an access of 32 bytes");
+      if (c.space() != StateSpace::global && c.space() != StateSpace::generic)
+        c.invalid("an access of 32 bytes is for global memory");
+    } else if (bytes > 16) {
+      c.invalid("a vector access has at most 16 bytes, or 32 in words");
+    } else if (c.which("L2::evict_last|L2::evict_normal|L2::evict_first")) {
+      c.invalid("an L2 eviction priority is for an access of 32 bytes");
+    }
   }
 
   /// The IR type of the pieces that move: whole words, or all of a shorter vector.
@@ -25,11 +37,13 @@ struct Transfer {
   [[nodiscard]] unsigned pieces() const { return (bytes + 3) / 4; }
 };
 
-/// Checks the cache policy operand, which only .L2::cache_hint has.
-void read_policy(Context& c) {
-  if (c.has("L2::cache_hint") != (c.operand_count() == 3))
-    c.invalid("a cache policy goes with .L2::cache_hint");
-  if (c.operand_count() == 3) c.in(2);
+/// A register that addresses .param in a function points into the function's frame.
+StateSpace space_of(Context& c, const Expression& address) {
+  const StateSpace space = c.space();
+  if (space != StateSpace::param || address.items.empty() ||
+      c.register_type(*address.items[0]) == nullptr || c.has("param::entry"))
+    return space;
+  return c.function.function.is_entry && !c.has("param::func") ? space : StateSpace::local;
 }
 
 /// Reads a kernel parameter whose place is known without going through memory.
@@ -51,14 +65,16 @@ std::optional<u32> known_parameter(Context& c, const Transfer& transfer) {
 
 void load(Context& c) {
   const Transfer transfer(c);
-  const StateSpace space = c.space();
+  const StateSpace space = space_of(c, c.operand(1));
   const Type type = transfer.element.type;
+  if (c.operand(0).text == "_") c.invalid(c.operand(0), "a load needs a register for its result");
   const std::vector<Value> results =
       c.written_vector(c.operand(0), transfer.element, transfer.count, Fit::or_wider);
-  read_policy(c);
+  read_cache_hints(c, 2);
   if (c.which("volatile|relaxed|acquire|cv|cg")) c.ir.emit(op::poll);
 
-  const Value pieces = c.ir.temporary(transfer.pieces());
+  std::vector<Operand> pieces(transfer.pieces());
+  for (Operand& piece : pieces) piece = c.ir.temporary()[0];
   if (const std::optional<u32> offset =
           space == StateSpace::param ? known_parameter(c, transfer) : std::nullopt) {
     for (unsigned i = 0; i < pieces.size(); ++i)
@@ -80,9 +96,31 @@ void load(Context& c) {
   if (c.has("acquire")) c.ir.emit(op::fence);
 }
 
+bool is_sink(const Expression* item) { return item->text == "_"; }
+
+/// A store of 32 bytes may leave out some of its elements.
+void store_with_gaps(Context& c, const Transfer& transfer, ir::Address address) {
+  const Expressions& items = c.operand(1).items;
+  if (items.size() != transfer.count)
+    c.invalid(c.operand(1), "expected a vector of {} values", transfer.count);
+  const unsigned size = transfer.element.bytes();
+  for (unsigned i = 0; i < transfer.count; ++i, address.offset += static_cast<s32>(size)) {
+    if (is_sink(items[i])) continue;
+    c.ir.store(address, Type::u32, c.read(*items[i], transfer.element, Fit::or_wider),
+               1U << std::countr_zero(i * size | transfer.bytes));
+  }
+}
+
 void store(Context& c) {
   const Transfer transfer(c);
-  const StateSpace space = c.space();
+  const StateSpace space = space_of(c, c.operand(0));
+  read_cache_hints(c, 2);
+  const ir::Address address = c.address(0, space);
+  if (space == StateSpace::param && address.space != ir::Space::local)
+    c.invalid(c.operand(0), "a kernel's parameters are read-only");
+  if (c.has("release")) c.ir.emit(op::fence);
+  if (transfer.bytes == 32 && std::ranges::any_of(c.operand(1).items, is_sink))
+    return store_with_gaps(c, transfer, address);
   std::vector<Operand> parts, pieces;
   for (const Value& value :
        c.read_vector(c.operand(1), transfer.element, transfer.count, Fit::or_wider)) {
@@ -91,47 +129,38 @@ void store(Context& c) {
   const std::size_t per_piece = parts.size() / transfer.pieces();
   for (std::size_t i = 0; i < parts.size(); i += per_piece)
     pieces.push_back(c.ir.pack(std::span(parts).subspan(i, per_piece), transfer.element.bits));
-  read_policy(c);
-  const ir::Address address = c.address(0, space);
-  if (space == StateSpace::param && address.space != ir::Space::local)
-    c.invalid(c.operand(0), "a kernel's parameters are read-only");
-  if (c.has("release")) c.ir.emit(op::fence);
   c.ir.store(address, transfer.piece(), pieces, transfer.bytes);
 }
 
-void prefetch(Context& c) { c.address(0, c.space()); }
-
 constexpr Form forms[] = {
     {"ld ~{weak@70:60} {global|local|const|$anyshared|param|param::entry@20:83|param::func@20:83} "
-     "~{ca|cg|cs|lu|cv|$evict} {$hint} ~{$prefetch} {v2|v4} $data",
+     "~{ca|cg|cs|lu|cv|$evict} {$evict2} {$hint} ~{$prefetch} {$vector} $data",
      "* * b64?",
      {},
      load},
-    {"ld global nc ~{ca|cg|cs|$evict} {$hint} ~{$prefetch} {v2|v4} $data",
+    {"ld global nc ~{ca|cg|cs|$evict} {$evict2} {$hint} ~{$prefetch} {$vector} $data",
      "* * b64?",
      {32, 31},
      load},
-    {"ld volatile {global|$anyshared} ~{$prefetch} {v2|v4} $data", "* *", {}, load},
-    {"ld relaxed|acquire ~$scope {global|$anyshared} ~{$evict} {$hint} ~{$prefetch} {v2|v4} $data",
+    {"ld volatile {global|$anyshared|local@20:91} ~{$prefetch} {$vector} $data", "* *", {}, load},
+    {"ld relaxed|acquire ~$scope {global|$anyshared} ~{$evict} {$evict2} {$hint} ~{$prefetch} "
+     "{$vector} $data",
      "* * b64?",
      {70, 60},
      load},
     {"ld mmio relaxed sys {global} $data", "* *", {70, 82}, load},
     {"ldu {global} {v2|v4} $data", "* *", {20, 20}, load},
     {"st ~{weak@70:60} {global|local|$anyshared|param|param::func@20:83} ~{wb|cg|cs|wt|$evict} "
-     "{$hint} {v2|v4} $data",
+     "{$evict2} {$hint} {$vector} $data",
      "* * b64?",
      {},
      store},
-    {"st volatile {global|$anyshared} {v2|v4} $data", "* *", {}, store},
-    {"st ~relaxed|release ~$scope {global|$anyshared} ~{$evict} {$hint} {v2|v4} $data",
+    {"st volatile {global|$anyshared|local@20:91} {$vector} $data", "* *", {}, store},
+    {"st ~relaxed|release ~$scope {global|$anyshared} ~{$evict} {$evict2} {$hint} {$vector} $data",
      "* * b64?",
      {70, 60},
      store},
     {"st mmio relaxed sys {global} $data", "* *", {70, 82}, store},
-    {"prefetch {global|local} ~L1|L2", "*", {20, 20}, prefetch},
-    {"prefetch global ~L2::evict_last|L2::evict_normal", "*", {80, 74}, prefetch},
-    {"prefetchu L1", "*", {20, 20}, prefetch},
 };
 
 }  // namespace

@@ -55,8 +55,12 @@ Value general_source(Context& c) {
     return c.in(1);
   if (const std::optional<Value> special = special_register(c, source)) {
     const bool is_predicate = (*special)[0].kind == Operand::Kind::mask;
-    if (special->size() != c.type().words() ||
-        is_predicate != (c.type().kind == DataType::Kind::predicate) || is_float(c.type().type)) {
+    // Early PTX had narrower registers for positions in the grid, and those reads stay legal.
+    const bool may_narrow =
+        source.text.find("id.") != std::string_view::npos || source.text == "%gridid";
+    const unsigned bits = 32 * special->size();
+    if (is_predicate != (c.type().kind == DataType::Kind::predicate) || is_float(c.type().type) ||
+        (!is_predicate && (may_narrow ? c.type().bits > bits : c.type().bits != bits))) {
       c.invalid(source, "'{}' is not a .{} register", source.text, c.type().name);
     }
     return *special;
@@ -64,7 +68,7 @@ Value general_source(Context& c) {
   const Value address = c.address_of(source);
   const Symbol& symbol = c.symbol(source);
   const bool wide =
-      symbol.declaration == nullptr || symbol.declaration->space == StateSpace::global;
+      symbol.declaration != nullptr && symbol.declaration->space == StateSpace::global;
   if (is_float(c.type().type) || c.type().bits > 64 || c.type().bits < (wide ? 64 : 32)) {
     c.invalid(source, "this address does not fit .{}", c.type().name);
   }
@@ -76,9 +80,24 @@ void move(Context& c) {
   c.operand(0).kind == Kind::vector ? unpack(c, value) : c.ir.assign(c.out(), value);
 }
 
+/// The four parts of a special register such as %tid. Empty if the source is not one.
+std::vector<Operand> special_vector(Context& c) {
+  std::vector<Operand> parts;
+  for (const char axis : {'x', 'y', 'z', 'w'}) {
+    Expression part = c.operand(1);
+    const std::string name = fmt::format("{}.{}", part.text, axis);
+    part.text = name;
+    if (const std::optional<Value> value = special_register(c, part)) parts.push_back((*value)[0]);
+  }
+  return parts;
+}
+
 void move_vector(Context& c) {
   const unsigned count = c.vector_size();
-  copy_words(c, c.written_words(0, c.type(), count), c.read_words(1, c.type(), count));
+  std::vector<Operand> from;
+  if (count == 4 && c.type().bits <= 32) from = special_vector(c);
+  copy_words(c, c.written_words(0, c.type(), count),
+             from.empty() ? c.read_words(1, c.type(), count) : from);
 }
 
 void to_generic(Context& c) {
@@ -107,20 +126,35 @@ void from_generic(Context& c) {
   c.ir.emit(op::sub, Type::u64, {c.out()}, {c.in(1), c.window(space)});
 }
 
-void is_in_space(Context& c) {
-  const StateSpace space = c.space();
-  const Operand high = c.in(1)[1];
+/// Whether an address lies in the first bytes of a space that is a part of global memory.
+Operand is_within(Context& c, const Value& address, StateSpace space, u64 bytes) {
+  if (bytes == 0) return ir::constant(0);
+  return c.ir.compare(ir::Relation::less, Type::u64,
+                      c.ir.compute(op::sub, Type::u64, {address, c.window(space)}), bytes);
+}
+
+Operand is_in(Context& c, const Value& address, StateSpace space) {
   if (space == StateSpace::shared && !c.has("shared::cluster") && c.kernel.kernel.ranked_shared) {
     const Value own{c.kernel.ranked(ir::constant(0))[0], c.window(space)[1]};
-    const Value distance = c.ir.compute(op::sub, Type::u64, {c.in(1), own});
-    return c.ir.assign(
-        c.out(), c.ir.compare(ir::Relation::less, Type::u64, distance, 1 << ir::shared_rank_shift));
+    const Value distance = c.ir.compute(op::sub, Type::u64, {address, own});
+    return c.ir.compare(ir::Relation::less, Type::u64, distance, 1 << ir::shared_rank_shift);
   }
-  c.ir.assign(c.out(),
-              space == StateSpace::global
-                  ? c.ir.compare(ir::Relation::less, Type::u32, high, ir::shared_window >> 32)
-                  : c.ir.compare(ir::Relation::equal, Type::u32, high, c.window(space)[1]));
+  switch (space) {
+    case StateSpace::constant:
+      return is_within(c, address, space, c.kernel.module.constant_bytes);
+    case StateSpace::param:
+      return is_within(c, address, space, c.kernel.kernel.parameter_bytes);
+    case StateSpace::global:
+      return c.ir.logic(
+          ir::Logic::both,
+          c.ir.compare(ir::Relation::less, Type::u32, address[1], ir::shared_window >> 32),
+          c.ir.logic(ir::Logic::not_first, is_in(c, address, StateSpace::constant)));
+    default:
+      return c.ir.compare(ir::Relation::equal, Type::u32, address[1], c.window(space)[1]);
+  }
 }
+
+void is_in_space(Context& c) { c.ir.assign(c.out(), is_in(c, c.in(1), c.space())); }
 
 constexpr Form forms[] = {
     {"mov pred|$bits|b128@70:83|$int|f32|f64", "T T", {}, move},
@@ -133,7 +167,10 @@ constexpr Form forms[] = {
      "T T",
      {20, 20},
      from_generic},
-    {"isspacep global|local|$anyshared", "pred u64", {20, 20}, is_in_space},
+    {"isspacep global|local|$anyshared|const@20:31|param@70:77|param::entry@70:83",
+     "pred u64",
+     {20, 20},
+     is_in_space},
 };
 
 }  // namespace

@@ -13,17 +13,9 @@ constexpr Form forms[] = {
     {"sust"},
     {"sured"},
     {"suq"},
-    {"brkpt"},
-    {"pmevent"},
     {"multimem"},
     {"tcgen05"},
     {"clusterlaunchcontrol"},
-    {"alloca"},
-    {"stacksave"},
-    {"stackrestore"},
-    {"applypriority"},
-    {"discard"},
-    {"createpolicy"},
 };
 
 }  // namespace

@@ -30,6 +30,7 @@ struct Settings {
   std::string vector_level;  ///< "avx512", "avx2" or "portable"; empty picks the host's best.
   /// A block whose loops run more steps than this fails the launch. A step is one op of one wave.
   std::uint64_t step_limit = std::uint64_t{1} << 33;
+  std::uint64_t heap_bytes = 8 << 20;  ///< For `malloc` in kernels.
 
   /// Reads the LANEWISE_ variables. `device` applies if LANEWISE_DEVICE is not set.
   static Settings from_environment(std::string_view device = "sm_90");
