@@ -94,6 +94,7 @@ std::vector<Operand> special_vector(Context& c) {
 
 void move_vector(Context& c) {
   const unsigned count = c.vector_size();
+  if (count * c.type().bits > 128) c.invalid("a vector has at most 128 bits");
   std::vector<Operand> from;
   if (count == 4 && c.type().bits <= 32) from = special_vector(c);
   copy_words(c, c.written_words(0, c.type(), count),

@@ -108,6 +108,7 @@ TEST(Arithmetic, TakesAndRefusesWhatPtxasDoes) {
       {"add.u32 _, %r0, %r0", "sm_90", "9.0", invalid, "expected a register"},
       {"add.u32 %r1, (%r0), (1 + 2)", "sm_90", "9.0", invalid, "expected a register"},
       {"add.s16x2 %r1, %r0, 1", "sm_90", "9.0", invalid},
+      {"mov.v4.b64 {%d0, %d1, %d2, %d3}, {0, 1, 2, 3}", "sm_90", "9.0", invalid, "128 bits"},
       {"bfe.u32 %r1, %r0, 256, 1", "sm_90", "9.0", invalid, "0 to 255"},
       {"vadd.u32.u32.u32 %r1, %r0.b4, %r0", "sm_90", "9.0", invalid, "'.b4'"},
       {"vadd.u32.u32.u32.add %r1, %r0, %r0", "sm_90", "9.0", invalid, "fourth operand"},
