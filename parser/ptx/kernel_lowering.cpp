@@ -257,6 +257,7 @@ void KernelLowering::link() {
   if (std::ranges::any_of(routines_, reads_dynamic))
     kernel.shared_bytes = align_up(shared_.bytes, module.dynamic_shared_alignment);
   ir.assign(dynamic_shared_, shared_base + kernel.shared_bytes);
+  kernel.shared_bytes += shared_base - kernel.shared_base;  // The reserved part, if it is in use.
   ir.assign(stack_pointer, routines_[root_].frame_size);
   ir.assign(frame_pointer, 0);
   ir.emit(ir::op::jump, {}, {routines_[root_].entry});

@@ -102,6 +102,13 @@ Value fixed(ir::Builder& /*ir*/, unsigned /*axis*/) {
   return ir::constant(value);
 }
 
+/// Cooperative groups keep the scratch of tiles wider than a warp in the reserved shared memory, so
+/// a kernel that asks where that is may use it.
+Value reserved_scratch(ir::Builder& ir, unsigned /*axis*/) {
+  ir.kernel().shared_base = 0;
+  return ir::constant(0);
+}
+
 Value zero64(ir::Builder& /*ir*/, unsigned /*axis*/) { return {ir::constant(0), ir::constant(0)}; }
 
 constexpr Special specials[] = {
@@ -139,8 +146,8 @@ constexpr Special specials[] = {
     {"%reserved_smem_offset_begin", false, {80, 76}, fixed<0>},
     {"%reserved_smem_offset_end", false, {80, 76}, fixed<0x120>},
     {"%reserved_smem_offset_cap", false, {80, 76}, fixed<1024>},
-    {"%reserved_smem_offset_0", false, {80, 76}, fixed<0>},
-    {"%reserved_smem_offset_1", false, {80, 76}, fixed<0>},
+    {"%reserved_smem_offset_0", false, {80, 76}, reserved_scratch},
+    {"%reserved_smem_offset_1", false, {80, 76}, reserved_scratch},
     {"%current_graph_exec", false, {50, 80}, zero64},
     {"%pm0", false, {}, fixed<0>},
     {"%pm1", false, {}, fixed<0>},

@@ -225,6 +225,16 @@ TEST(SpecialRegisters, ReadAsOnAnH200) {
   EXPECT_NE(grid_id.run({0}), grid_id.run({0}));
 }
 
+TEST(SpecialRegisters, ReservedSharedMemoryOpensToAKernelThatAsksForIt) {
+  const std::string use = R"(
+      .shared .b32 s;
+      cvt.u64.u32 %d0, %r2; cvta.shared.u64 %d0, %d0;
+      st.u32 [%d0], %r0; st.shared.u32 [s], 1;
+      ld.u32 %r1, [%d0]; ld.shared.u32 %r3, [s]; add.u32 %r1, %r1, %r3;)";
+  EXPECT_EQ(PtxKernel{"mov.u32 %r2, %reserved_smem_offset_1;" + use}.run({7}), Words{8});
+  EXPECT_THAT(running("mov.u32 %r2, 0;" + use), Fails(ErrorKind::illegal_address));
+}
+
 TEST(Addresses, EachSpaceKnowsItsOwn) {
   const std::pair<std::string, u32> cases[] = {{"cvta.global.u64 %d0, %in;", 1},
                                                {"cvta.const.u64 %d0, c;", 2},
