@@ -69,7 +69,7 @@ Value general_source(Context& c) {
   const Symbol& symbol = c.symbol(source);
   const bool wide =
       symbol.declaration != nullptr && symbol.declaration->space == StateSpace::global;
-  if (is_float(c.type().type) || c.type().bits > 64 || c.type().bits < (wide ? 64 : 32)) {
+  if (is_float(c.type().type) || c.type().bits > 64 || c.type().bits < (wide ? 64U : 32U)) {
     c.invalid(source, "this address does not fit .{}", c.type().name);
   }
   return c.type().bits == 32 ? address[0] : address;
