@@ -13,6 +13,10 @@ using ir::Space;
 
 constexpr unsigned first_data_input = 4;
 
+/// Both vendors' GPUs read zeros just below shared memory, and kernels with a slightly negative
+/// index pass there. This many bytes of that are emulated, with a warning.
+constexpr u32 shared_margin = 64;
+
 std::optional<Region> region_at(Wave& wave, u64 address) {
   if (wave.last_region.holds(address, 1)) return wave.last_region;
   const Launch& launch = wave.launch;
@@ -28,7 +32,8 @@ void resolve(Access& access) {
   if (access.space == Space::generic) {
     const u64 window = access.address >> 32 << 32;
     access.space = Space::global;
-    if (window == ir::shared_window) access.space = Space::shared;
+    if ((access.address + shared_margin) >> 32 << 32 == ir::shared_window)
+      access.space = Space::shared;
     if (window == ir::local_window) access.space = Space::local;
   }
   if (access.space != Space::global) access.address = static_cast<u32>(access.address);
@@ -81,6 +86,18 @@ std::string describe_position(const Launch& launch, const Access& access,
              fmt::format("{}, {}, which is read-only", describe(access), where));
 }
 
+Place read_margin(const Frame& frame, unsigned lane, const Access& access, u32 below) {
+  static std::array<std::byte, shared_margin> zeros{};
+  std::call_once(frame.wave.launch.program.margin_warning, [&] {
+    const std::string problem = fmt::format(
+        "out-of-bounds {}, {} bytes before the start of the block's shared memory; it reads zeros, "
+        "as a GPU does",
+        describe(access), below);
+    fmt::print(stderr, "lanewise: warning: {}\n", frame.diagnostic(lane, problem));
+  });
+  return {zeros.data(), sizeof(u32)};
+}
+
 struct Found {
   Place place;
   Region around;  ///< The addresses that lie in line with it on the host, and are as legal.
@@ -100,6 +117,11 @@ Found find(const Frame& frame, unsigned lane, Access access) {
     // A matrix descriptor has no room for the rank, so a block's own addresses may lack it.
     const bool ranked = access.address >> ir::shared_rank_shift != 0;
     region = {ranked ? block->shared_address() : kernel.shared_base, wave.shared.count};
+    const u32 below = kernel.shared_base - access.address;
+    if (!access.writes && below >= access.bytes && below <= shared_margin &&
+        below % access.alignment == 0 && wave.shared.count != 0) {
+      return {read_margin(frame, lane, access, below)};
+    }
   }
   if (access.space == Space::local) region = {0, kernel.local_bytes};
   if (!region || !region->holds(access.address, access.bytes) ||
@@ -126,26 +148,11 @@ void for_each_run(Place place, std::size_t bytes, Copy copy) {
   }
 }
 
-/// AMD code drops an LDS access by aiming it beyond any LDS, and the hardware reads zeros there.
-u64 dropped_lanes(const Frame& frame, u64 lanes) {
-  constexpr u32 beyond_any_lds = 256 << 10;
-  if (!frame.wave.lockstep || frame.source().space != Space::shared) return 0;
-  u64 dropped = 0;
-  for (const unsigned lane : SetBits{lanes}) {
-    dropped |= u64{frame.words(0)[lane] + frame.constant(2) >= beyond_any_lds} << lane;
-  }
-  return dropped;
-}
-
 /// Locates every active lane, then calls `move(place, lane, word, bytes)` for each word.
 template <class Move>
 void for_each_word(const Frame& frame, u64 lanes, unsigned words, bool writes, Move move) {
   const unsigned size = bits(frame.source().type) / 8;
-  const u64 dropped = dropped_lanes(frame, lanes);
-  Places places = locate_lanes(frame, lanes & ~dropped, u64{size} * words, writes);
-  u32 nowhere = 0;
-  for (const unsigned lane : SetBits{dropped})
-    places[lane] = {reinterpret_cast<std::byte*>(&nowhere), 0};
+  const Places places = locate_lanes(frame, lanes, u64{size} * words, writes);
   for (const unsigned lane : SetBits{lanes}) {
     const auto [host, stride] = places[lane];
     for (unsigned word = 0; word < words; ++word)

@@ -8,11 +8,15 @@ const ir::Instruction& Frame::source() const {
   return wave.launch.program.kernel.code[step->instruction];
 }
 
-void Frame::fail(ErrorKind kind, unsigned lane, std::string_view problem) const {
+std::string Frame::diagnostic(unsigned lane, std::string_view problem) const {
   const Dim3 thread = wave.launch.block.position(wave.index * wave.lanes + lane);
-  lanewise::fail(kind, "{}\n  {}, thread ({}, {}, {}), lane {} of wave {}\n  at {}", problem,
-                 wave.block.describe(), thread.x, thread.y, thread.z, lane, wave.index,
-                 wave.launch.program.kernel.describe_origin(source().origin));
+  return fmt::format("{}\n  {}, thread ({}, {}, {}), lane {} of wave {}\n  at {}", problem,
+                     wave.block.describe(), thread.x, thread.y, thread.z, lane, wave.index,
+                     wave.launch.program.kernel.describe_origin(source().origin));
+}
+
+void Frame::fail(ErrorKind kind, unsigned lane, std::string_view problem) const {
+  throw Error(kind, diagnostic(lane, problem));
 }
 
 bool waits_for_members(const Frame& frame, Body body) {

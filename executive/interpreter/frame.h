@@ -45,7 +45,9 @@ struct Frame {
 
   [[nodiscard]] const ir::Instruction& source() const;
 
-  /// Stops the launch, naming the kernel, the block, the lane and the instruction.
+  /// The problem, with the kernel, the block, the lane and the instruction.
+  [[nodiscard]] std::string diagnostic(unsigned lane, std::string_view problem) const;
+  /// Stops the launch with that diagnostic.
   [[noreturn]] void fail(ErrorKind kind, unsigned lane, std::string_view problem) const;
 };
 

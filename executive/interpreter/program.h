@@ -1,6 +1,7 @@
 // A kernel made ready for the interpreter.
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "executive/interpreter/step.h"
@@ -43,6 +44,7 @@ struct Program {
   RegisterLayout layout;
   u32 windows = 0;  ///< How many steps access global memory.
   bool has_loops = false;
+  mutable std::once_flag margin_warning;  ///< See access.cpp.
 };
 
 }  // namespace lanewise::executive

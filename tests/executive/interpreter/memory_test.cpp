@@ -146,6 +146,16 @@ TEST(MemoryFaults, BoundsAndAlignmentAreExactInEverySpace) {
               Fails(ErrorKind::misaligned_address));
 }
 
+TEST(MemoryFaults, OnlyAReadJustBeforeSharedMemoryGivesZero) {
+  const std::string declared = ".shared .align 4 .b8 s[8]; st.shared.u32 [s], 7; ";
+  ::testing::internal::CaptureStderr();
+  EXPECT_EQ(PtxKernel{declared + "mov.u32 %r1, 1; ld.shared.u32 %r1, [s+-4];"}.run({0})[0], 0);
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(),
+              ::testing::HasSubstr("warning: out-of-bounds shared read"));
+  EXPECT_THAT(running(declared + "ld.shared.u32 %r1, [s+-68];"), Fails(ErrorKind::illegal_address));
+  EXPECT_THAT(running(declared + "st.shared.u32 [s+-4], 1;"), Fails(ErrorKind::illegal_address));
+}
+
 TEST(MemoryFaults, NoLaneOfAFaultingStoreWritesAndTheDeviceGoesOn) {
   const Device device = make_device();
   const Kernel kernel = device.load(Image(PtxKernel{"mov.u32 %r1, 7;"}.text())).kernel("k");
