@@ -32,10 +32,12 @@ void Heap::recycle() {
       block.end = after->second;
       remove_gap(after->first, block.end);
     }
-    if (auto before = gaps_.lower_bound(block.begin);
-        before != gaps_.begin() && (--before)->second == block.begin) {
-      block.begin = before->first;
-      remove_gap(block.begin, before->second);
+    if (const auto next = gaps_.lower_bound(block.begin); next != gaps_.begin()) {
+      const auto [begin, end] = *std::prev(next);
+      if (end == block.begin) {
+        remove_gap(begin, end);
+        block.begin = begin;
+      }
     }
     add_gap(block.begin, block.end);
   }

@@ -53,6 +53,19 @@ std::vector<u32> reachable(const std::map<u32, Routine>& routines, u32 from) {
   return order;
 }
 
+/// The routine's own variables that hold a value both before and after an instruction.
+std::vector<Operand> live_across(u32 at, const Routine& routine,
+                                 std::span<const ir::LiveRange> ranges, const ir::Kernel& kernel) {
+  std::vector<Operand> live;
+  for (u32 number = routine.first_register; number < routine.end_register; ++number) {
+    if (ranges[number].first < at && at < ranges[number].last &&
+        kernel.registers[number].life == ir::Register::Life::variable) {
+      live.push_back({kernel.registers[number].kind, number});
+    }
+  }
+  return live;
+}
+
 }  // namespace
 
 KernelLowering::KernelLowering(ModuleLowering& module, u32 function)
@@ -169,12 +182,7 @@ void KernelLowering::save_registers_in_recursion() {
       const ir::Instruction& instruction = routine.code[at];
       const std::size_t start = kernel.code.size();
       if (instruction.is(ir::op::call)) {
-        for (u32 number = routine.first_register; number < routine.end_register; ++number) {
-          if (ranges[number].first < at && at < ranges[number].last &&
-              kernel.registers[number].life == ir::Register::Life::variable) {
-            saved.push_back({kernel.registers[number].kind, number});
-          }
-        }
+        saved = live_across(at, routine, ranges, kernel);
         for (std::size_t i = 0; i < saved.size(); ++i) {
           const bool is_mask = saved[i].kind == Operand::Kind::mask;
           ir.store(slot(i), ir::Type::u32,

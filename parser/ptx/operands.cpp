@@ -227,6 +227,10 @@ ir::Address Context::address(unsigned index, StateSpace space) {
         (space != StateSpace::generic && space != variable.declaration->space)) {
       invalid(inside, "'{}' is not a variable of this state space", inside.text);
     }
+    if (space == StateSpace::generic && (variable.declaration->space == StateSpace::constant ||
+                                         variable.declaration->space == StateSpace::param)) {
+      invalid(inside, "a .const or .param variable needs its state space in the instruction");
+    }
     space = variable.declaration->space;
     if (space == StateSpace::param && variable.kind == Symbol::Kind::variable)
       space = StateSpace::local;

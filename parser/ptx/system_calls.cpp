@@ -36,7 +36,7 @@ constexpr SystemCall system_calls[] = {
 
 const SystemCall* find_system_call(const Function& declaration, const SourceText& source) {
   const auto fits = [&](const Variable* variable, char letter) {
-    return interpret(*variable, source).bytes == (letter == 'd' ? 8 : 4);
+    return interpret(*variable, source).bytes == (letter == 'd' ? 8U : 4U);
   };
   const SystemCall* call = std::ranges::find(system_calls, declaration.name, &SystemCall::name);
   const bool found = call != std::end(system_calls) && declaration.body.empty() &&

@@ -16,8 +16,9 @@ std::string low_bytes(u64 code, std::size_t count) {
 const ElementType& inferred_type(const ParameterInfo& parameter, std::string_view value) {
   const ElementType* declared = find_type(parameter.type);
   if (declared != nullptr && declared->format != nullptr) return *declared;
-  const bool same_bits_in_any_type = value == "0" || value.starts_with("0x");
-  if (declared == nullptr && !(same_bits_in_any_type && parameter.size <= sizeof(u64))) {
+  const bool same_bits_in_any_type =
+      (value == "0" || value.starts_with("0x")) && parameter.size <= sizeof(u64);
+  if (declared == nullptr && !same_bits_in_any_type) {
     fail(ErrorKind::invalid_value,
          "the parameter ({0}) does not say what kind of number it takes; give a type, as in "
          "s{1}:{2} or f{3}:{2}",

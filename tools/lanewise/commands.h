@@ -20,7 +20,8 @@ enum class Exit : u8 {
 
 struct RunOptions {
   std::string file, kernel, device;
-  std::string grid = "1", block;
+  std::string grid = "1", block, cluster;
+  bool cooperative = false;
   u32 shared_bytes = 0;
   u64 seed = 0;
   std::vector<std::string> arguments, variables, prints, saves, expectations;

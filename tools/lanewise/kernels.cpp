@@ -58,7 +58,7 @@ std::string list_parameters(const KernelInfo& kernel) {
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
     const ParameterInfo& parameter = kernel.parameters[i];
     text +=
-        fmt::format("\n  {:>2}  {:<8} {:>8}", i, parameter.type, counted(parameter.size, "byte"));
+        fmt::format("\n  {:>2}  {:<13} {:>9}", i, parameter.type, counted(parameter.size, "byte"));
     if (!parameter.name.empty()) text += "  " + parameter.name;
   }
   return text;

@@ -79,6 +79,8 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
   add("-g,--grid", "X[,Y[,Z]]", options.grid, "Blocks (default: 1)");
   add("-b,--block", "X[,Y[,Z]]", options.block,
       "Threads (default: what the kernel requires, or 1)");
+  add("--cluster", "X[,Y[,Z]]", options.cluster, "Blocks in a cluster (default: the kernel's own)");
+  run.add_flag("--cooperative", options.cooperative, "Keep all blocks resident, for grid.sync()");
   add("--shared", "BYTES", options.shared_bytes, "Dynamic shared memory")->transform(count);
   add("-d,--device", "NAME", options.device,
       "sm_80, sm_89, sm_90, sm_100, sm_120, gfx942 or gfx950\n"
@@ -143,6 +145,8 @@ Exit exit_for(ErrorKind kind) {
     case not_found:
     case out_of_memory:
     case out_of_resources:
+    case grid_too_large:
+    case invalid_cluster:
       return Exit::bad_usage;
     case invalid_ptx:
     case invalid_image:

@@ -25,7 +25,11 @@ LaunchShape launch_shape(const RunOptions& options, const KernelInfo& kernel) {
   return {.grid = parse_dim3("--grid", options.grid),
           .block = options.block.empty() ? kernel.required_block.value_or(Dim3{})
                                          : parse_dim3("--block", options.block),
-          .shared_bytes = options.shared_bytes};
+          .shared_bytes = options.shared_bytes,
+          .cluster = options.cluster.empty()
+                         ? std::nullopt
+                         : std::optional(parse_dim3("--cluster", options.cluster)),
+          .cooperative = options.cooperative};
 }
 
 Device make_device(const RunOptions& options, const Image& image) {

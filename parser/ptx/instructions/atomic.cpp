@@ -143,7 +143,7 @@ constexpr Form forms[] = {
      {90, 81},
      atomic<false>},
     {"membar ~cta|gl|sys@20:20", "", {}, fence},
-    {"fence ~{sc|acq_rel|acquire@90:86|release@90:86} ~$scope", "", {70, 60}, fence},
+    {"fence ~{sc|acq_rel|acquire|release} ~$scope", "", {70, 60}, fence},
 };
 
 }  // namespace

@@ -40,6 +40,8 @@ struct Transfer {
 /// A register that addresses .param in a function points into the function's frame.
 StateSpace space_of(Context& c, const Expression& address) {
   const StateSpace space = c.space();
+  if (space != StateSpace::local && !address.items.empty() && address.items[0]->is_number())
+    c.invalid(address, "only .local memory takes a number as an address");
   if (space != StateSpace::param || address.items.empty() ||
       c.register_type(*address.items[0]) == nullptr || c.has("param::entry"))
     return space;

@@ -130,7 +130,7 @@ TEST(MemoryFaults, BoundsAndAlignmentAreExactInEverySpace) {
     return Fails(ErrorKind::illegal_address, {part});
   };
   EXPECT_THAT(running("ld.global.u8 %r1, [%out+-1];"), illegal("1 bytes before the start of out"));
-  EXPECT_THAT(running("ld.global.u32 %r1, [0];"), illegal("at 0x0"));
+  EXPECT_THAT(running("mov.u64 %d0, 0; ld.global.u32 %r1, [%d0];"), illegal("at 0x0"));
   EXPECT_THAT(running("ld.global.u32 %r1, [v+4];", ".global .align 4 .b8 v[7];"),
               illegal("running 1 bytes over the end of variable 'v'"));
   EXPECT_THAT(running(".shared .align 4 .b8 s[7]; ld.shared.u32 %r1, [s+4];"),

@@ -263,8 +263,8 @@ TEST(Refusals, WhatPtxasRefuses) {
         "red.shared.add.v2.f32 [%r0], {%r0, %r0};", "ld.shared.L1::evict_last.u32 %r0, [%r0];",
         "ld.v4.u64 {%d0, %d0, %d0, %d0}, [%in];", "ld.L2::cache_hint.u32 %r0, [%in];",
         "discard.L2 [%in], 64;", "createpolicy.fractional.L2::evict_last.b64 %d0, 1.5;",
-        "alloca.u32 %r0, 8, 3;", "pmevent 16;", "bar.sync 16;", "bar.sync 0, 33;",
-        "bar.arrive 0, 0;"})
+        "alloca.u32 %r0, 8, 3;", "pmevent 16;", "ld.u32 %r0, [16];", "ld.u32 %r0, [in];",
+        "bar.sync 16;", "bar.sync 0, 33;", "bar.arrive 0, 0;"})
     EXPECT_THAT(running(code), Fails(ErrorKind::invalid_ptx)) << code;
 }
 

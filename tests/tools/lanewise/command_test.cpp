@@ -106,6 +106,7 @@ TEST_F(Run, RefusesBadUsage) {
       {"saxpy.ptx 1 2 x=u8[1] u8[1] -p z", "no buffer 'z'; the buffers are: x, arg3"},
       {"saxpy.ptx 0 0 0 0 -b 2048", "the block is 2048x1x1"},
       {"saxpy.ptx 0 0 0 0 -g 1,2,3,4", "--grid"},
+      {"saxpy.ptx 0 0 0 0 -g 3 --cluster 2", "cluster"},
       {"saxpy.ptx 0 0 0 0 --shared -1", "--shared"},
       {"saxpy.ptx 0 0 0 0 --shared 999999", "999999 bytes of shared memory"},
       {"saxpy.ptx 0 0 0 0 --rtol nan", "not a tolerance"},
@@ -278,10 +279,10 @@ TEST_F(Run, SavesThroughALink) {
 }
 
 TEST_F(Run, InspectListsKernelsAndWhatCannotRun) {
-  EXPECT_THAT(
-      output("inspect others.ptx"),
-      ::testing::AllOf(HasSubstr("5 kernels for sm_80"), HasSubstr("b8[24]   24 bytes  fields"),
-                       HasSubstr("block: exactly 3x2x1"), HasSubstr("txq.width.b32")));
+  EXPECT_THAT(output("inspect others.ptx"),
+              ::testing::AllOf(HasSubstr("5 kernels for sm_80"),
+                               HasSubstr("b8[24]         24 bytes  fields"),
+                               HasSubstr("block: exactly 3x2x1"), HasSubstr("txq.width.b32")));
   EXPECT_THAT(
       output("inspect saxpy.ptx --ir"),
       ::testing::AllOf(HasSubstr("saxpy(int, float, float const*, float*)"), HasSubstr("fma")));
