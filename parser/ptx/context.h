@@ -54,7 +54,7 @@ class Context {
   /// The words of such a vector, one after another.
   std::vector<Operand> read_words(unsigned index, const DataType& type, unsigned count);
   std::vector<Operand> written_words(unsigned index, const DataType& type, unsigned count);
-  u64 immediate(unsigned index);
+  [[nodiscard]] u64 immediate(unsigned index) const;
   /// The type that a register operand was declared with, or null for any other operand.
   const DataType* register_type(const Expression& operand);
   Symbol& symbol(const Expression& name);

@@ -159,7 +159,7 @@ std::vector<Operand> Context::written_words(unsigned index, const DataType& type
   return flattened(written_vector(operand(index), type, count));
 }
 
-u64 Context::immediate(unsigned index) {
+u64 Context::immediate(unsigned index) const {
   if (operand(index).kind != Kind::integer) invalid(operand(index), "expected an integer constant");
   return operand(index).bits;
 }
