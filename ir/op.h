@@ -27,6 +27,7 @@ constexpr unsigned hot = 1 << 7;     ///< Common enough to deserve specialised h
 ///   W  a value of twice that width           d  two words, low first
 ///   m  a lane mask, or a 0/1 scalar when the op's results are scalars
 ///   s  a scalar word or a constant           k  a constant       l  a label
+///   v  a lane register, even in an op whose results are scalars
 ///   *  the preceding letter occurs any number of times; it comes last
 struct Op {
   std::string_view name;

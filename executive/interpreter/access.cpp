@@ -66,8 +66,11 @@ std::string describe_position(const Launch& launch, const Access& access,
   if (access.space == Space::local) what = "the thread's local memory";
   const bool allocated = !region || (access.space == Space::global &&
                                      region->begin != address_of(launch.parameters.data()));
-  return allocated ? launch.memory.describe_nearest(access.address, access.bytes)
-                   : describe_position(access.address, access.bytes, *region, what);
+  // A negative index wraps around in the 32-bit spaces.
+  const u64 address =
+      access.space == Space::global ? access.address : static_cast<s32>(access.address);
+  return allocated ? launch.memory.describe_nearest(address, access.bytes)
+                   : describe_position(address, access.bytes, *region, what);
 }
 
 [[noreturn]] void refuse(const Frame& frame, unsigned lane, const Access& access,

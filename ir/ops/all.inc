@@ -19,4 +19,3 @@
 #include "ir/ops/system.inc"
 #include "ir/ops/wave.inc"
 #include "ir/ops/warp_matrix.inc"
-#include "ir/ops/yield.inc"

@@ -15,6 +15,8 @@ LANEWISE_OP(exit, "", "", "", ends)
 LANEWISE_OP(trap, "", "", "", ends, "trap stack_overflow")
 // Makes the lanes of a 64-bit mask the active ones, in a kernel under lockstep control.
 LANEWISE_OP(set_active, "", "ss", "", effect)
+// Gives every other wave of the block a turn first.
+LANEWISE_OP(yield, "", "", "", suspends)
 // Marks the loop around it as one that may be waiting for another thread.
 LANEWISE_OP(poll, "", "", "", effect | polls)
 // Inputs: the barrier's number, the threads it counts (0 for the whole block), and a vote.

@@ -8,7 +8,6 @@
 #include "executive/interpreter/frame.h"
 #include "executive/interpreter/handlers/handlers.h"
 #include "ir/ops/control.inc"
-#include "ir/ops/yield.inc"
 #include "ir/variants.h"
 
 namespace lanewise::executive {

@@ -6,7 +6,6 @@
 #include "ir/ops/integer.inc"
 #include "ir/ops/lanes.inc"
 #include "ir/ops/memory.inc"
-#include "ir/ops/yield.inc"
 #include "parser/amdgpu/kernel_lowering.h"
 
 namespace lanewise::parser::amdgpu {

@@ -66,7 +66,9 @@ TEST(AmdMemory, AccessesOutOfBounds) {
   check_fails("global_atomic_add v1, v2, s[6:7] offset:2", ErrorKind::misaligned_address, {});
   check_fails("s_mov_b32 s10, -1\nbuffer_load_dwordx2 v[4:5], v3, s[8:11], 0 offen",
               ErrorKind::illegal_address, {"lane 63"});
-  check("v_mov_b32 v1, -4\nds_write_b32 v1, v2\nds_read_b32 v1, v1", all(0));
+  check_fails("v_mov_b32 v1, -4\nds_write_b32 v1, v2", ErrorKind::illegal_address,
+              {"4 bytes before the start"});
+  check("v_mov_b32 v1, -4\nds_read_b32 v1, v1", all(0));
 }
 
 TEST(AmdBuffer, RangeChecks) {
