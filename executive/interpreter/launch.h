@@ -4,6 +4,7 @@
 #include <span>
 
 #include "executive/interpreter/program.h"
+#include "executive/interpreter/wave_counters.h"
 #include "executive/memory/global_memory.h"
 #include "ir/device_model.h"
 
@@ -27,6 +28,7 @@ struct Launch {
   /// Zeroed memory for a barrier over the grid. If there is some, all blocks are resident together.
   u64 grid_workspace = 0;
   u64 id = next_launch_id();
+  mutable WaveCounters wave_counters;
 
   [[nodiscard]] u32 shared_bytes() const {
     return program.kernel.shared_bytes + dynamic_shared_bytes;

@@ -18,4 +18,5 @@
 #include "ir/ops/state.inc"
 #include "ir/ops/system.inc"
 #include "ir/ops/wave.inc"
+#include "ir/ops/wave_sync.inc"
 #include "ir/ops/warp_matrix.inc"

@@ -83,6 +83,10 @@ void check_target(Context& context, const ParsedForm& form, std::span<const Modi
 
 /// Only a few instructions can drop their result, and only a call brackets its registers.
 void check_operand_shapes(Context& context, const ParsedForm& form) {
+  const bool needs_result = form.opcode == "mov" || form.opcode == "shfl" ||
+                            context.statement.name.starts_with("match.any");
+  if (needs_result && context.operand(0).text == "_")
+    context.invalid(context.operand(0), "expected a register");
   if (!is_arithmetic(form)) return;
   for (const Expression* operand : context.statement.operands) {
     const bool bracketed = operand->kind == Expression::Kind::list &&

@@ -19,9 +19,15 @@ using ir::Operand;
 
 /// As on the hardware, the first KiB of the shared window is not the kernel's.
 constexpr u32 shared_base = 1024;
-constexpr u64 most_static_shared_bytes = 227 << 10, most_local_bytes = 512 << 10;
+constexpr u64 most_local_bytes = 512 << 10;
 /// What recursion and `alloca` may use beyond the deepest chain of distinct functions.
 constexpr u64 dynamic_stack_bytes = 16 << 10;
+
+/// Only code for one architecture alone may count on more than 48 KiB.
+u64 most_static_shared_bytes(const Target& target) {
+  if (target.suffix != 'a') return 48 << 10;
+  return target.sm >= 120 ? 99 << 10 : 227 << 10;
+}
 
 Dim3 extent(const Expression& directive, const SourceText& source) {
   std::array<u32, 3> sizes{1, 1, 1};
@@ -97,10 +103,9 @@ ir::Value KernelLowering::shared_address(const Declaration& declaration) {
   if (declaration.is_extern && declaration.bytes == 0) return dynamic_shared_;
   const auto [entry, fresh] = shared_offsets_.try_emplace(declaration.variable);
   if (fresh) entry->second = shared_.add(declaration);
-  if (shared_.bytes > most_static_shared_bytes) {
+  if (const u64 most = most_static_shared_bytes(module.target); shared_.bytes > most) {
     invalid(module.source, declaration.variable->offset,
-            "kernel '{}' has over {} KiB of .shared variables", kernel.name,
-            most_static_shared_bytes >> 10);
+            "kernel '{}' has over {} KiB of .shared variables", kernel.name, most >> 10);
   }
   return ir::constant(shared_base + entry->second);
 }

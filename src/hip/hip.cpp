@@ -139,3 +139,17 @@ LANEWISE_EXPORT Status hipModuleLaunchKernel(Function* function, u32 grid_x, u32
                   arguments, extra);
   });
 }
+
+LANEWISE_EXPORT Status hipModuleLaunchCooperativeKernel(Function* function, u32 grid_x, u32 grid_y,
+                                                        u32 grid_z, u32 block_x, u32 block_y,
+                                                        u32 block_z, u32 shared_bytes,
+                                                        void* /*stream*/, void** arguments) {
+  return on_device([&](Driver& driver) {
+    driver.launch(function,
+                  {.grid = {grid_x, grid_y, grid_z},
+                   .block = {block_x, block_y, block_z},
+                   .shared_bytes = shared_bytes,
+                   .cooperative = true},
+                  arguments, nullptr);
+  });
+}

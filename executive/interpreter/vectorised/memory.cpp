@@ -285,10 +285,12 @@ void load_scalars(const Step* step, std::byte* registers, u64 active, Wave& wave
 template <bool writes>
 constexpr Handler slow = simple<(writes ? store_lanes : load_lanes)>;
 
+// NOLINTBEGIN(modernize-avoid-c-style-cast): it sees one in the substituted enum
 template <bool writes, Space space, unsigned chunks, class Element, unsigned count>
-constexpr auto transfer =
+constexpr Handler transfer =
     writes ? Transfer<space, chunks, std::make_unsigned_t<Element>, count>::store
            : Transfer<space, chunks, Element, count>::load;
+// NOLINTEND(modernize-avoid-c-style-cast)
 
 template <bool writes, unsigned chunks, class Element, unsigned count = 1>
 Handler select_space(Space space) {

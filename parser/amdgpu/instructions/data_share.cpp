@@ -5,6 +5,7 @@
 #include "ir/ops/exchange.inc"
 #include "ir/ops/integer.inc"
 #include "ir/ops/lanes.inc"
+#include "ir/ops/wave_sync.inc"
 #include "parser/amdgpu/instructions/transfer.h"
 #include "parser/amdgpu/kernel_lowering.h"
 #include "parser/amdgpu/routes.h"
@@ -249,15 +250,25 @@ void add_pairs(std::vector<Row>& rows) {
 }
 
 /// A queue can use the global wave sync unit only if the kernel driver has granted it.
+/// The opcodes are in the order of the op's variants.
+void synchronise_waves(Context& c) {
+  constexpr unsigned first_opcode = 152;
+  const Value count = c.slot(Slot::Role::source) != nullptr ? c.source(0) : Value{0};
+  c.field(Field::gds);
+  c.set_scalar(true);
+  const Value base = c.compute(op::shr, Type::u32, {c.scalars(code::m0), 16});
+  const Value counter = c.compute(op::add, Type::u32, {base, c.field(Field::offset)});
+  c.emit(op::wave_sync, {}, {counter, count}).with(c.row().opcode - first_opcode);
+}
+
 Row wave_sync(std::string name, unsigned opcode, std::string operands) {
   return {std::move(name),
           ds,
           opcode,
           std::move(operands),
-          nullptr,
+          synchronise_waves,
           Chip::both,
-          quirk::no_address | quirk::gds,
-          Basis::privileged};
+          quirk::no_address | quirk::gds};
 }
 
 }  // namespace

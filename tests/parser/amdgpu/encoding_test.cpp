@@ -71,7 +71,10 @@ TEST_P(Encodings, AnyOperandsRunOrAreRefusedCleanly) {
   const std::string blank = testing::assemble(
       testing::AmdKernel{.body = ".fill 4, 4, 0xbf800007", .chip = chip}.text(), chip);
   const std::size_t place = blank.find(code_of(std::array{0xbf800007}));
-  const Device gpu = testing::make_device(chip);
+  Settings settings = Settings::from_environment();
+  settings.device = chip;
+  settings.step_limit = 1 << 20;  // A lone wave may wait on a semaphore for ever.
+  const Device gpu(settings);
   const Buffer buffer = gpu.allocate(256);
   Generator generator;
   unsigned ran = 0;

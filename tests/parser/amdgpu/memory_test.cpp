@@ -71,6 +71,32 @@ TEST(AmdMemory, AccessesOutOfBounds) {
   check("v_mov_b32 v1, -4\nds_read_b32 v1, v1", all(0));
 }
 
+TEST(AmdMemory, GlobalWaveSyncHoldsTheFirstWaveUntilTheSecondHasWritten) {
+  // The first wave's instructions, and the second's.
+  const std::vector<std::pair<std::string, std::string>> pairs{
+      {"ds_gws_sema_p", "ds_gws_sema_v"},
+      {"ds_gws_sema_p", "ds_gws_sema_release_all"},
+      {"ds_gws_sema_p offset:3 gds\nds_gws_sema_p", "v_mov_b32 v4, 2\nds_gws_sema_br v4"},
+      {"v_mov_b32 v4, 1\nds_gws_init v4 offset:3 gds\nds_gws_barrier v4", "ds_gws_barrier v4"}};
+  for (const auto& [first, second] : pairs) {
+    const AmdKernel kernel{fmt::format(R"(
+      v_mov_b32 v3, 0
+      s_mov_b32 m0, 0
+      v_cmp_gt_u32 vcc, 64, v0
+      s_cbranch_vccz second
+      {} offset:3 gds
+      s_branch both
+    second:
+      s_mov_b32 m0, 0x10000
+      ds_write_b32 v3, v2
+      {} offset:2 gds
+    both:
+      ds_read_b32 v1, v3)",
+                                       first, second)};
+    EXPECT_EQ(kernel.run(std::vector<u32>(128, 7)), std::vector<u32>(128, 7)) << second;
+  }
+}
+
 TEST(AmdBuffer, RangeChecks) {
   check("s_mov_b32 s10, 40\nbuffer_load_dword v1, v3, s[8:11], 0 offen offset:8",
         [](u32 i) { return i < 8 ? input(i + 2) : 0; });
