@@ -121,7 +121,7 @@ struct Transfer {
 
   [[gnu::always_inline]] static bool load_in_pattern(const Reach<chunks>& reach, u64 active,
                                                      Words (&values)[count][chunks]) {
-    constexpr bool tables = fast_look_up && sizeof(Element) == 4;
+    constexpr bool tables = has_wide_vectors && sizeof(Element) == 4;
     if constexpr (tables && space == Space::shared) {
       if (load_nearby(reach, active, values)) return true;
     }

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#ifdef __AVX512F__
+#ifdef __AVX2__
 #include <immintrin.h>
 #endif
 
@@ -63,6 +63,19 @@ template <class T>
       Words,
       _mm512_permutex2var_epi32(_mm512_loadu_si512(words), __builtin_bit_cast(__m512i, index),
                                 _mm512_loadu_si512(words + sizeof(Words))));
+#elif defined(__AVX2__)
+  __m256 halves[2];
+  for (unsigned i = 0; i < 2; ++i) {
+    const __m256i part = load_vector<__m256i>(reinterpret_cast<const __m256i*>(&index) + i);
+    const auto quarter = [&](unsigned which) {
+      return _mm256_permutevar8x32_ps(load_vector<__m256>(words + which * sizeof(__m256)), part);
+    };
+    const __m256 odd = _mm256_castsi256_ps(_mm256_slli_epi32(part, 28));
+    halves[i] = _mm256_blendv_ps(_mm256_blendv_ps(quarter(0), quarter(1), odd),
+                                 _mm256_blendv_ps(quarter(2), quarter(3), odd),
+                                 _mm256_castsi256_ps(_mm256_slli_epi32(part, 27)));
+  }
+  return load_vector(halves);
 #else
   Words result;
   for (unsigned i = 0; i < chunk_lanes; ++i)
@@ -71,18 +84,11 @@ template <class T>
 #endif
 }
 
-/// Without them a chunk takes so many instructions that unrolling a wave gains nothing.
+/// Without them `look_up` goes lane by lane, and unrolling a wave gains nothing.
 #ifdef __AVX2__
 constexpr bool has_wide_vectors = true;
 #else
 constexpr bool has_wide_vectors = false;
-#endif
-
-/// Whether `look_up` is one instruction.
-#ifdef __AVX512F__
-constexpr bool fast_look_up = true;
-#else
-constexpr bool fast_look_up = false;
 #endif
 
 /// Calls `visit(i)` for each i below `count`, unrolled.
