@@ -31,7 +31,8 @@ function(lanewise_add_vectorised target)
     add_custom_command(
       OUTPUT ${merged}
       COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${merged} $<TARGET_OBJECTS:${objects}>
-      COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${entry} ${merged}
+      COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${entry}
+              --keep-global-symbol=___asan_globals_registered ${merged}
       DEPENDS ${objects} $<TARGET_OBJECTS:${objects}>
       COMMAND_EXPAND_LISTS)
     target_sources(${target} PRIVATE ${merged})

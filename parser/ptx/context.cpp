@@ -44,7 +44,8 @@ const ParsedForm& find_form(const Statement& statement, std::string_view opcode,
   if (furthest == modifiers.size())
     invalid(source, statement.name_offset, "'{}' lacks a modifier or a type", statement.name);
   invalid(source, offset_of(statement, source, modifiers[furthest].word),
-          "'.{}' is not legal in '{}'", modifiers[furthest].word, statement.name);
+          "'.{}' is not legal after '{}'", modifiers[furthest].word,
+          std::string_view(statement.name.data(), modifiers[furthest].word.data() - 1));
 }
 
 bool mentions(const Expression& expression, std::string_view name) {
