@@ -96,6 +96,7 @@ Expression* SyntaxBuilder::append(Expression* list, const Expression* item) {
 Expression* SyntaxBuilder::as(Kind kind, Expression* list, Span span) {
   list->kind = kind;
   list->offset = span.begin;
+  list->text = {};  // It was that of the first item.
   return list;
 }
 

@@ -13,8 +13,9 @@ class Library {
   explicit Library(const std::string& name)
       : handle_(dlopen((LANEWISE_BINARY_DIR "/lib/lanewise/" + name).c_str(), RTLD_NOW)) {}
 
+  /// A C client knows the layout of the arguments, but not the library's C++ types.
   template <class... Args>
-  int operator()(const char* name, Args... args) const {
+  [[clang::no_sanitize("function")]] int operator()(const char* name, Args... args) const {
     return reinterpret_cast<int (*)(Args...)>(dlsym(handle_, name))(args...);
   }
 

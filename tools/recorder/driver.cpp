@@ -7,8 +7,9 @@
 
 namespace lanewise::recorder {
 
+// A C client knows the layout of the arguments, but not the library's C++ types.
 template <class... Args>
-void Driver::call(const char* name, Args... args) const {
+[[clang::no_sanitize("function")]] void Driver::call(const char* name, Args... args) const {
   void* function = dlsym(library_, name);
   if (function == nullptr) fail(ErrorKind::invalid_value, "the library has no {}", name);
   if (const int status = reinterpret_cast<int (*)(Args...)>(function)(args...); status != 0)

@@ -48,6 +48,10 @@ TEST(Syntax, DeepNestingAndEmptyFilesAreRefused) {
   EXPECT_THAT(parsing(""), Fails(ErrorKind::invalid_ptx, {"a.ptx:1:1", ".version"}));
 }
 
+TEST(Syntax, AVectorMayStartWithASink) {
+  EXPECT_EQ(PtxKernel{"ld.global.v2.u32 {_, %r1}, [%in];"}.run({1, 2}), (std::vector<u32>{2, 2}));
+}
+
 TEST(Syntax, ConstantExpressionsFollowC) {
   const std::vector<std::pair<std::string, u32>> cases{{"2 + 3 * 4", 14},
                                                        {"(2 + 3) * 4", 20},
