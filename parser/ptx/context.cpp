@@ -45,7 +45,7 @@ const ParsedForm& find_form(const Statement& statement, std::string_view opcode,
     invalid(source, statement.name_offset, "'{}' lacks a modifier or a type", statement.name);
   invalid(source, offset_of(statement, source, modifiers[furthest].word),
           "'.{}' is not legal after '{}'", modifiers[furthest].word,
-          std::string_view(statement.name.data(), modifiers[furthest].word.data() - 1));
+          statement.name.substr(0, modifiers[furthest].word.begin() - statement.name.begin() - 1));
 }
 
 bool mentions(const Expression& expression, std::string_view name) {
