@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels.h"
+#include "src/kernel_names.h"
 
 namespace lanewise::command {
 namespace {

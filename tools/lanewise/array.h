@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "element_type.h"
+#include "src/element_type.h"
 
 namespace lanewise::command {
 

@@ -1,6 +1,6 @@
 // `lanewise inspect`.
 #include "commands.h"
-#include "kernels.h"
+#include "src/kernel_names.h"
 
 namespace lanewise::command {
 namespace {

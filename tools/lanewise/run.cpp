@@ -4,9 +4,9 @@
 
 #include "arguments.h"
 #include "commands.h"
-#include "kernels.h"
 #include "npy.h"
 #include "output_file.h"
+#include "src/kernel_names.h"
 
 namespace lanewise::command {
 namespace {

@@ -1,4 +1,4 @@
-#include "element_type.h"
+#include "src/element_type.h"
 
 #include <algorithm>
 #include <bit>
@@ -9,9 +9,7 @@
 #include <cstdlib>
 #include <limits>
 
-#include "executive/numerics/convert.h"
-
-namespace lanewise::command {
+namespace lanewise {
 namespace {
 
 using numerics::Format;
@@ -46,16 +44,6 @@ constexpr ElementType types[] = {
     {"ue4m3", 8, &numerics::ue4m3},
 };
 
-/// The leading 64 bits of a number, the last of them set if any follow.
-numerics::Unpacked<u64> unpack(long double value) {
-  const bool negative = std::signbit(value);
-  if (!std::isfinite(value)) return {0, 0, negative, std::isinf(value), std::isnan(value)};
-  int exponent = 0;
-  const long double scaled = std::ldexp(std::frexp(std::fabs(value), &exponent), 64);
-  const auto leading = static_cast<u64>(scaled);
-  return {leading | (leading != scaled ? 1 : 0), exponent - 1, negative};
-}
-
 bool in_range(const Format& format, long double value) {
   if (std::isnan(value)) return format.specials != numerics::Specials::none;
   if (std::isinf(value)) return format.specials == numerics::Specials::ieee;
@@ -67,7 +55,7 @@ bool in_range(const Format& format, long double value) {
   roomy.padding_bits = 0;
   // 64 bits leave f64 no room, but it does not saturate either.
   const Format& probe = format.bits() == 64 ? format : roomy;
-  return pack(unpack(std::fabs(value)), probe, {}) <= format.largest_finite();
+  return pack(unpack_number(std::fabs(value)), probe, {}) <= format.largest_finite();
 }
 
 std::string describe_range(const ElementType& type) {
@@ -84,7 +72,7 @@ std::string describe_range(const ElementType& type) {
 std::optional<u64> try_encode(const ElementType& type, long double value) {
   if (type.format != nullptr) {
     if (!in_range(*type.format, value)) return std::nullopt;
-    return numerics::pack(unpack(value), *type.format, {});
+    return numerics::pack(unpack_number(value), *type.format, {});
   }
   const long double limit =
       std::ldexp(1.0L, static_cast<int>(type.bits) - (type.is_signed ? 1 : 0));
@@ -99,6 +87,15 @@ std::optional<u64> try_encode(const ElementType& type, long double value) {
 }
 
 }  // namespace
+
+numerics::Unpacked<u64> unpack_number(long double value) {
+  const bool negative = std::signbit(value);
+  if (!std::isfinite(value)) return {0, 0, negative, std::isinf(value), std::isnan(value)};
+  int exponent = 0;
+  const long double scaled = std::ldexp(std::frexp(std::fabs(value), &exponent), 64);
+  const auto leading = static_cast<u64>(scaled);
+  return {leading | (leading != scaled ? 1 : 0), exponent - 1, negative};
+}
 
 long double ElementType::value(u64 code) const {
   if (format != nullptr) return std::bit_cast<double>(convert(code, *format, numerics::f64));
@@ -180,4 +177,4 @@ std::optional<long double> parse_number(std::string_view text) {
   return std::fmod(whole, 2) != 0 ? below : above;
 }
 
-}  // namespace lanewise::command
+}  // namespace lanewise

@@ -3,7 +3,7 @@
 
 #include "lanewise/lanewise.h"
 
-namespace lanewise::command {
+namespace lanewise {
 
 /// Takes a kernel's symbol or its C++ name. With no name, the module must have only one kernel.
 const KernelInfo& choose_kernel(const Image& image, std::string_view name);
@@ -17,4 +17,4 @@ std::string list_parameters(const KernelInfo& kernel);
 /// Such as "1 byte" or "2 bytes".
 std::string counted(std::size_t count, std::string_view noun);
 
-}  // namespace lanewise::command
+}  // namespace lanewise

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "executive/numerics/format.h"
+#include "executive/numerics/convert.h"
 #include "ir/base.h"
 
-namespace lanewise::command {
+namespace lanewise {
 
 struct ElementType {
   std::string_view name;
@@ -36,8 +36,11 @@ const ElementType* find_numpy_type(std::string_view spelling);
 /// Throws, listing the types, if there is none of this name.
 const ElementType& element_type(std::string_view name);
 
+/// The leading 64 bits of a number, the last of them set if any follow.
+numerics::Unpacked<u64> unpack_number(long double value);
+
 /// The number that all of `text` spells. One that is not exact is rounded to odd, so that rounding
 /// it again gives what rounding the text would.
 std::optional<long double> parse_number(std::string_view text);
 
-}  // namespace lanewise::command
+}  // namespace lanewise

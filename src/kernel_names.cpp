@@ -1,4 +1,4 @@
-#include "kernels.h"
+#include "src/kernel_names.h"
 
 #include <cxxabi.h>
 
@@ -7,7 +7,7 @@
 
 #include "ir/base.h"
 
-namespace lanewise::command {
+namespace lanewise {
 namespace {
 
 /// Empty unless the symbol is mangled.
@@ -68,4 +68,4 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-}  // namespace lanewise::command
+}  // namespace lanewise
