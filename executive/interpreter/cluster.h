@@ -11,6 +11,8 @@
 
 namespace lanewise::executive {
 
+class SumObserver;
+
 class Cluster {
  public:
   /// A test of an mbarrier whose phase was not over.
@@ -39,6 +41,7 @@ class Cluster {
   void note_progress() { idle_turns_ = 0; }
 
   const Launch& launch;
+  SumObserver* sum_observer = nullptr;
   std::vector<Window> windows;  ///< One for each step that accesses global memory.
   std::vector<std::unique_ptr<Block>> blocks;
   ClusterBarrier barrier{*this};

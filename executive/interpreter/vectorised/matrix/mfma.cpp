@@ -2,6 +2,7 @@
 // rows by 16 columns. A row of a tile is always 16 adjacent lanes of one register.
 #include "ir/ops/mfma.inc"
 #include "executive/interpreter/registry.h"
+#include "executive/interpreter/vectorised/matrix/exact_sums.h"
 #include "executive/interpreter/vectorised/matrix/mfma_rules.h"
 
 namespace lanewise::executive::matrix {
@@ -96,8 +97,8 @@ void run_sparse(Rule rule, const Tile& tile, const u32* indices, unsigned shift)
       for (unsigned item = 0; item < lane_products; item += 2, k += 2)
         pick_pair(tile.b, k, indices[lane] >> (shift + 2 * item), has_exponents, picked);
     }
-    rule({tile.form, tile.mode, tile.a, picked, tile.a_scales, tile.b_scales, tile.rows, row,
-          row + 1});
+    rule({tile.frame, tile.form, tile.mode, tile.a, picked, tile.a_scales, tile.b_scales, tile.rows,
+          row, row + 1});
   }
 }
 
@@ -118,6 +119,29 @@ constexpr Place place_of(unsigned tile, unsigned row) {
 /// The lanes of a tile's row that are stored.
 constexpr u64 stored_lanes(unsigned size, unsigned row) {
   return size == 4 ? 0xf << row / 4 * 4 : low_bits(chunk_lanes);
+}
+
+/// Runs a tile's own rule row by row, and shows each row to the observer of sums.
+[[gnu::cold]] void run_observed(const Tile& tile) {
+  const unsigned depth = tile.form.products();
+  for (unsigned row = tile.first_row; row < tile.end_row; ++row) {
+    ExactSums sums(__builtin_bit_cast(Floats, *tile.rows[row]));
+    for (unsigned k = 0; k < depth; k += Scales::depth) {
+      const unsigned group = k / Scales::depth;
+      const Integers exponent =
+          tile.b_scales.exponents[group] + tile.a_scales.exponents[group][row];
+      const auto scale =
+          __builtin_bit_cast(Doubles, convert_vector<u64>((exponent + 1023) & 0x7ff) << 52);
+      sums.add(tile.b, tile.a, row, k, std::min(depth - k, Scales::depth),
+               convert_vector<s64>(is_special(exponent)) != 0 ? Doubles(__builtin_nan("")) : scale);
+    }
+    Tile one = tile;
+    one.first_row = row;
+    one.end_row = row + 1;
+    find_rule(tile.form)(one);
+    sums.show(tile.frame, Type::f32, __builtin_bit_cast(Floats, *tile.rows[row]),
+              stored_lanes(tile.form.size, row));
+  }
 }
 
 template <unsigned size>
@@ -145,7 +169,8 @@ void multiply(const Frame& frame) {
   const bool in_place = size != 4 && !form.index_shift &&
                         std::equal(instruction.results.begin(), instruction.results.end(),
                                    instruction.inputs.begin() + c);
-  const Rule rule = find_rule(form);
+  const Rule rule =
+      sum_observer(frame) != nullptr && is_float(form.a) ? run_observed : find_rule(form);
   Words copies[most_tiles][chunk_lanes];
   for (unsigned index = 0; index < tiles; ++index) {
     Words* rows[chunk_lanes];
@@ -159,9 +184,9 @@ void multiply(const Frame& frame) {
     }
     const unsigned i = size == 32 ? index / 2 : index;
     const unsigned j = size == 32 ? index / 4 * 2 + index % 2 : index;
-    const Tile tile{form,        instruction.mode, a_panels[i], b_panels[j],
-                    a_scales[i], b_scales[j],      rows,        0,
-                    chunk_lanes};
+    const Tile tile{frame,       form,        instruction.mode, a_panels[i],
+                    b_panels[j], a_scales[i], b_scales[j],      rows,
+                    0,           chunk_lanes};
     if (form.index_shift) {
       run_sparse(rule, tile, frame.words(extra) + i * chunk_lanes, *form.index_shift);
     } else {
@@ -201,6 +226,10 @@ void multiply_f64(const Frame& frame) {
   for (unsigned row = 0; row < chunk_lanes; ++row) {
     const Doubles c = read(4 + 2 * place_of(row).item, place_of(row).chunk, form.negate_c);
     rows[row] = fused_row<semantics::F64>(a, row, b, wave_chunks, c, ir::Overflow::special);
+    if (sum_observer(frame) == nullptr) continue;
+    ExactSums sums(c);
+    for (unsigned k = 0; k < wave_chunks; ++k) sums.add(Doubles(a[k][row]), b[k]);
+    sums.show(frame, Type::f64, rows[row], stored_lanes(form.size, row));
   }
   for (unsigned row = 0; row < chunk_lanes; ++row) {
     const Place place = place_of(row);

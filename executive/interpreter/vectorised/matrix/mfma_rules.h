@@ -20,6 +20,7 @@ struct Scales {
 
 /// Some of the 16 rows of a product of two panels. A row is a vector with a lane for each column.
 struct Tile {
+  const Frame& frame;
   const ir::Mfma& form;
   ir::Mode mode;
   const Panel &a, &b;

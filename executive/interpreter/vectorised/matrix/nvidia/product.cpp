@@ -4,6 +4,7 @@
 #include "executive/interpreter/block.h"
 #include "executive/interpreter/launch.h"
 #include "executive/interpreter/registry.h"
+#include "executive/interpreter/vectorised/matrix/exact_sums.h"
 #include "executive/interpreter/vectorised/matrix/nvidia/fused_sum.h"
 #include "executive/interpreter/vectorised/matrix/nvidia/operands.h"
 #include "executive/interpreter/vectorised/matrix/nvidia/stepwise.h"
@@ -52,7 +53,8 @@ class FloatProducts {
                                        FactorWords& words, FactorWords& stored)
       : product_(product),
         rule_(find_rule(frame, product)),
-        into_f16_(frame.source().type == Type::f16) {
+        into_f16_(frame.source().type == Type::f16),
+        observed_(sum_observer(frame) != nullptr ? &frame : nullptr) {
     read_factor(product.a.type, words, a_);
     if (product.sparse) mark_gaps(stored);
   }
@@ -60,6 +62,11 @@ class FloatProducts {
   [[gnu::always_inline]] void add(FactorWords& words, std::span<Words> columns) {
     read_factor(product_.b.type, words, b_);
     const std::span c(reinterpret_cast<Floats*>(columns.data()), columns.size());
+    observed_ == nullptr ? add_products(c) : add_observed(c);
+  }
+
+ private:
+  [[gnu::always_inline]] void add_products(std::span<Floats> c) const {
     if (!rule_.through_f16) {
       const unsigned stored = 8 * rule_.block_bytes >> std::countr_zero(bits(product_.a.type));
       return add_blocks(std::min(product_.depth, product_.sparse ? 2 * stored : stored), c);
@@ -70,7 +77,17 @@ class FloatProducts {
       c[i] = with_canonical_nan(into_f16_ ? rounded_to_f16(c[i] + sums[i]) : c[i] + sums[i]);
   }
 
- private:
+  [[gnu::cold, gnu::noinline]] void add_observed(std::span<Floats> c) const {
+    Floats before[chunk_lanes];
+    std::ranges::copy(c, before);
+    add_products(c);
+    for (unsigned i = 0; i < c.size(); ++i) {
+      ExactSums sums(before[i]);
+      sums.add(a_, b_, i, 0, product_.depth, 1, product_.sparse ? gaps_ : nullptr);
+      sums.show(*observed_, into_f16_ ? Type::f16 : Type::f32, c[i], low_bits(product_.rows));
+    }
+  }
+
   void read_factor(Type type, FactorWords& words, Panel& panel) const {
     if (rule_.through_f16) split_in_two(words);
     decode(type, words.data(), product_.depth, panel);
@@ -127,6 +144,7 @@ class FloatProducts {
   const WarpProduct& product_;
   const NvidiaRule& rule_;
   const bool into_f16_;
+  const Frame* const observed_;  ///< Null unless its sums are wanted.
   u16 gaps_[Panel::most_depth];
   Panel a_, b_;
 };

@@ -1,5 +1,6 @@
 #include "executive/interpreter/vectorised/matrix/nvidia/stepwise.h"
 
+#include "executive/interpreter/vectorised/matrix/exact_sums.h"
 #include "executive/interpreter/vectorised/matrix/nvidia/operands.h"
 #include "executive/semantics/host_float.h"
 
@@ -11,6 +12,11 @@ using semantics::F32;
 using semantics::F64;
 
 constexpr unsigned warp_lanes = 32;
+
+/// Half a warp's f64 values.
+Doubles half_of(const u64* lanes, unsigned half) {
+  return load_vector<Doubles>(lanes + half * chunk_lanes);
+}
 
 /// In the host's current rounding. Among NaNs, that of b comes first and that of a last.
 [[gnu::always_inline]] inline F64 fused(F64 a, F64 b, F64 c) {
@@ -37,6 +43,7 @@ float quad_factor(const Frame& frame, unsigned first, bool whole_lines, unsigned
 
 void multiply_doubles(const Frame& frame) {
   require_whole_warp(frame);
+  const bool observed = sum_observer(frame) != nullptr;
   const ir::Instruction& source = frame.source();
   const auto& product = static_cast<const ir::WarpProduct&>(*source.detail);
   const unsigned b = first_a_input + product.a_operands(), c = b + product.b_operands();
@@ -44,6 +51,9 @@ void multiply_doubles(const Frame& frame) {
   u64 sums[4][warp_lanes];
   for (unsigned i = 0; i < 2 * halves; ++i) {
     for (unsigned lane = 0; lane < warp_lanes; ++lane) sums[i][lane] = frame.pair(c + 2 * i, lane);
+    std::vector<ExactSums> exact;
+    for (unsigned half = 0; half < 2 && observed; ++half)
+      exact.emplace_back(half_of(sums[i], half));
     for (unsigned k = 0; k < product.depth; ++k) {
       u64 x[warp_lanes], y[warp_lanes];
       unrolled<8>([&](unsigned line) {
@@ -56,7 +66,11 @@ void multiply_doubles(const Frame& frame) {
       });
       for (unsigned lane = 0; lane < warp_lanes; ++lane)
         sums[i][lane] = fused({x[lane]}, {y[lane]}, {sums[i][lane]}).bits;
+      for (unsigned half = 0; half < exact.size(); ++half)
+        exact[half].add(half_of(x, half), half_of(y, half));
     }
+    for (unsigned half = 0; half < exact.size(); ++half)
+      exact[half].show(frame, ir::Type::f64, half_of(sums[i], half), low_bits(chunk_lanes));
   }
   for (unsigned word = 0; word < 4 * halves; ++word) {
     for (unsigned lane = 0; lane < warp_lanes; ++lane)
@@ -66,6 +80,7 @@ void multiply_doubles(const Frame& frame) {
 
 void multiply_quads(const Frame& frame) {
   require_whole_warp(frame);
+  const bool observed = sum_observer(frame) != nullptr;
   constexpr unsigned a = 0, b = 2, c = 4;
   const ir::Instruction& source = frame.source();
   const bool into_f16 = source.type == ir::Type::f16, from_f16 = source.inputs.size() == c + 4;
@@ -89,6 +104,13 @@ void multiply_quads(const Frame& frame) {
         const float sum = addend + (0.0F + p[0] + p[1] + p[2] + p[3]);
         results[i][lane] = semantics::finish({}, sum, F32{}).bits;
       }
+      if (!observed) continue;
+      ExactSums exact{Floats(addend)};
+      for (const float product : p) exact.add(Doubles(product), Doubles(1));
+      exact.show(frame, source.type,
+                 Floats(into_f16 ? host(F16{results[i / 2][lane] >> i % 2 * 16})
+                                 : std::bit_cast<float>(results[i][lane])),
+                 1);
     }
   }
   for (unsigned i = 0; i < source.results.size(); ++i)
