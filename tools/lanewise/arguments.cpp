@@ -43,10 +43,9 @@ std::string scalar_bytes(const ElementType& type, std::string_view value) {
 
 }  // namespace
 
-bool NamedBuffer::refresh() {
-  const bool changed = std::memcmp(array.bytes().data(), memory.bytes().data(), memory.size()) != 0;
+void NamedBuffer::refresh() {
+  changed = std::memcmp(array.bytes().data(), memory.bytes().data(), memory.size()) != 0;
   array.read_from(memory.bytes().data());
-  return changed;
 }
 
 std::vector<Argument> Arguments::bind(const KernelInfo& kernel,

@@ -13,9 +13,10 @@ struct NamedBuffer {
   std::string number;  ///< The position of its argument, if it is one.
   Array array;
   Buffer memory;
+  bool changed = false;
 
-  /// Copies the device's memory to the array. Returns true if that changed it.
-  bool refresh();
+  /// Copies the device's memory to the array, and notes whether that changed it.
+  void refresh();
 };
 
 class Arguments {
@@ -30,6 +31,7 @@ class Arguments {
   /// Takes a name or a position. Throws, listing the buffers, if there is no such buffer.
   [[nodiscard]] const NamedBuffer& buffer(std::string_view name) const;
   std::deque<NamedBuffer>& buffers() { return buffers_; }
+  [[nodiscard]] const std::deque<NamedBuffer>& buffers() const { return buffers_; }
 
  private:
   std::string bind_one(const ParameterInfo& parameter, std::size_t index, std::string_view text);

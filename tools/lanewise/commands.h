@@ -18,11 +18,11 @@ enum class Exit : u8 {
   internal_error,
 };
 
+/// In each list but the devices, an item that starts with DEVICE@ is for that device alone.
 struct RunOptions {
-  std::string file, kernel, device;
-  std::string grid = "1", block, cluster;
+  std::string file;
+  std::vector<std::string> devices, kernels, grids, blocks, clusters, shared_sizes;
   bool cooperative = false;
-  u32 shared_bytes = 0;
   u64 seed = 0;
   std::vector<std::string> arguments, variables, prints, saves, expectations;
   bool hexadecimal = false;

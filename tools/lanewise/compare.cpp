@@ -46,7 +46,7 @@ void check_comparable(const Array& actual, const Array& expected) {
 }
 
 std::optional<std::string> find_differences(const Array& actual, const Array& expected,
-                                            const Tolerance& tolerance) {
+                                            const Tolerance& tolerance, Sides sides) {
   const bool by_bits = tolerance.is_exact() && &actual.type() == &expected.type();
   if (by_bits && actual.bytes() == expected.bytes()) return std::nullopt;
   const Array& shaped = actual.shape().size() >= expected.shape().size() ? actual : expected;
@@ -60,8 +60,8 @@ std::optional<std::string> find_differences(const Array& actual, const Array& ex
                 : is_close(got, wanted, actual.type(), tolerance))
       continue;
     if (++count <= most_shown) {
-      lines += fmt::format("\n  {}: got {}, expected {}", shaped.position(i), describe(actual, i),
-                           describe(expected, i));
+      lines += fmt::format("\n  {}: {} {}, {} {}", shaped.position(i), sides.actual,
+                           describe(actual, i), sides.expected, describe(expected, i));
     }
     if (std::fabs(got - wanted) > largest) {
       largest = std::fabs(got - wanted);

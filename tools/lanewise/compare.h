@@ -16,9 +16,14 @@ struct Tolerance {
 /// Throws unless the two have as many elements, and no shapes that contradict each other.
 void check_comparable(const Array& actual, const Array& expected);
 
+/// What a message calls the two arrays.
+struct Sides {
+  std::string_view actual = "got", expected = "expected";
+};
+
 /// Says where and how the arrays differ, or returns nothing if they match. Arrays of two types are
 /// compared by value.
 std::optional<std::string> find_differences(const Array& actual, const Array& expected,
-                                            const Tolerance& tolerance);
+                                            const Tolerance& tolerance, Sides sides = {});
 
 }  // namespace lanewise::command

@@ -39,11 +39,14 @@ Types:
   e2m3 e3m2 e2m1 e8m0 ue4m3, and with two to a byte: u4x2 s4x2 e2m1x2
 
 With no --print, --save or --expect, the buffers that the kernel changed are shown in short.
+With several devices they are compared, and DEVICE@ before an argument or an option's value
+gives it to that device alone.
 
 Examples:
   lanewise run saxpy.ptx -b 8 s32:8 f32:2.5 'x=f32[8]:iota' 'y=f32[8]:ones' --print y
   lanewise run gemm.hsaco -g 4,4 -b 64 e4m3fnuz:a.npy e4m3fnuz:b.npy 'c=f32[64,64]' --save c=c.npy
-  lanewise run softmax.ptx -g 32 x.npy 'y=f16[32,512]' --expect y=y.npy --ulps 1)";
+  lanewise run softmax.ptx -g 32 x.npy 'y=f16[32,512]' --expect y=y.npy --ulps 1
+  lanewise run k.ptx -d sm_90 -d gfx942=k.hsaco -b 32 -b gfx942@64 a.npy 'c=f32[16,16]')";
 
 /// CLI11 alone would read 010 as octal and -1 as the largest unsigned number.
 std::string check_count(std::string& text) {
@@ -58,33 +61,37 @@ std::string check_tolerance(const std::string& text) {
   return value >= 0 && std::isfinite(value) ? "" : fmt::format("'{}' is not a tolerance", text);
 }
 
-void add_module_options(CLI::App& app, std::string& file, std::string& kernel) {
+template <class Kernels>
+void add_module_options(CLI::App& app, std::string& file, Kernels& kernel) {
   app.add_option("FILE", file, "PTX, or an AMD code object, offload bundle or assembly text")
       ->required()
       ->type_name("");
   app.add_option("-k,--kernel", kernel, "The kernel, by its symbol or its C++ name")
-      ->type_name("NAME");
+      ->type_name("NAME")
+      ->allow_extra_args(false);
 }
 
 CLI::App& add_run(CLI::App& app, RunOptions& options) {
   CLI::App& run =
       *app.add_subcommand("run", "Launch a kernel, and print, save or check its output");
   run.footer(run_help);
-  add_module_options(run, options.file, options.kernel);
+  add_module_options(run, options.file, options.kernels);
   run.add_option("ARGUMENTS", options.arguments, "See below")->type_name("");
   const CLI::Validator count(check_count, ""), tolerance(check_tolerance, "");
   const auto add = [&](const char* names, const char* value, auto& to, const char* help) {
     return run.add_option(names, to, help)->type_name(value)->allow_extra_args(false);
   };
-  add("-g,--grid", "X[,Y[,Z]]", options.grid, "Blocks (default: 1)");
-  add("-b,--block", "X[,Y[,Z]]", options.block,
+  add("-g,--grid", "X[,Y[,Z]]", options.grids, "Blocks (default: 1)");
+  add("-b,--block", "X[,Y[,Z]]", options.blocks,
       "Threads (default: what the kernel requires, or 1)");
-  add("--cluster", "X[,Y[,Z]]", options.cluster, "Blocks in a cluster (default: the kernel's own)");
+  add("--cluster", "X[,Y[,Z]]", options.clusters,
+      "Blocks in a cluster (default: the kernel's own)");
   run.add_flag("--cooperative", options.cooperative, "Keep all blocks resident, for grid.sync()");
-  add("--shared", "BYTES", options.shared_bytes, "Dynamic shared memory")->transform(count);
-  add("-d,--device", "NAME", options.device,
+  add("--shared", "BYTES", options.shared_sizes, "Dynamic shared memory");
+  add("-d,--device", "NAME[=FILE]", options.devices,
       "sm_80, sm_89, sm_90, sm_100, sm_120, gfx942 or gfx950\n"
-      "(default: LANEWISE_DEVICE, or one that suits the module)");
+      "(default: LANEWISE_DEVICE, or one that suits the module)\n"
+      "Repeat it to compare devices; FILE is that device's own module");
   add("--variable", "NAME=VALUES", options.variables,
       "Set a module variable; NAME=TYPE only makes it a buffer");
   add("--seed", "N", options.seed, "Of the random fills (default: 0)")->transform(count);

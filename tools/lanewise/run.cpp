@@ -1,151 +1,96 @@
-// `lanewise run`. Everything that can be checked is checked before the kernel starts.
+// `lanewise run`. Everything that can be checked is checked before any kernel starts.
 #include <algorithm>
-#include <limits>
+#include <set>
 
-#include "arguments.h"
-#include "commands.h"
-#include "npy.h"
-#include "output_file.h"
+#include "execution.h"
 #include "src/kernel_names.h"
 
 namespace lanewise::command {
 namespace {
 
-Dim3 parse_dim3(std::string_view option, std::string_view text) {
-  Shape sizes = at_place(option, [&] { return parse_extents(text); });
-  if (sizes.empty() || sizes.size() > 3 ||
-      std::ranges::max(sizes) > std::numeric_limits<u32>::max()) {
-    fail(ErrorKind::invalid_value, "{}: '{}' must be one to three 32-bit sizes", option, text);
-  }
-  sizes.resize(3, 1);
-  return {static_cast<u32>(sizes[0]), static_cast<u32>(sizes[1]), static_cast<u32>(sizes[2])};
+using Executions = std::deque<Execution>;
+
+/// With several devices, an error says which one it is about.
+template <class Work>
+void on_device(const RunOptions& options, const std::string& label, Work work) {
+  options.devices.size() > 1 ? at_place("on " + label, work) : work();
 }
 
-LaunchShape launch_shape(const RunOptions& options, const KernelInfo& kernel) {
-  return {.grid = parse_dim3("--grid", options.grid),
-          .block = options.block.empty() ? kernel.required_block.value_or(Dim3{})
-                                         : parse_dim3("--block", options.block),
-          .shared_bytes = options.shared_bytes,
-          .cluster = options.cluster.empty()
-                         ? std::nullopt
-                         : std::optional(parse_dim3("--cluster", options.cluster)),
-          .cooperative = options.cooperative};
-}
-
-Device make_device(const RunOptions& options, const Image& image) {
-  Settings settings = Settings::from_environment(image.default_device());
-  if (!options.device.empty()) settings.device = options.device;
-  return Device(settings);
-}
-
-/// What is to be done with the buffers once the kernel has run.
-class Outputs {
- public:
-  Outputs(const RunOptions& options, const Arguments& arguments) : options_(options) {
-    for (const std::string& name : options.prints)
-      prints_.push_back(at_place("--print", [&] { return &arguments.buffer(name); }));
-    for (const std::string& text : options.expectations)
-      at_place("--expect " + text, [&] { add_expectation(arguments, text); });
-    for (const std::string& text : options.saves)
-      at_place("--save " + text, [&] { add_save(arguments, text); });
-  }
-
-  [[nodiscard]] bool empty() const {
-    return prints_.empty() && expectations_.empty() && saves_.empty();
-  }
-
-  Exit finish() {
-    for (const NamedBuffer* buffer : prints_)
-      print(buffer->name, buffer->array, {.hexadecimal = options_.hexadecimal});
-    const bool matched = check_expectations();
-    flush_output();
-    if (!matched) {
-      if (!saves_.empty()) fmt::print(stderr, "lanewise: the run failed, so nothing was saved\n");
-      return Exit::mismatch;
+/// Returns how many files are to be saved.
+std::size_t check_saves(Executions& executions) {
+  std::set<std::filesystem::path> files;
+  for (Execution& execution : executions) {
+    for (const std::filesystem::path& file : execution.outputs().saved_files()) {
+      if (files.insert(file).second) continue;
+      fail(ErrorKind::invalid_value, "--save: another buffer is saved to {}{}", file.string(),
+           executions.size() > 1 ? "; give each device its own, as in sm_90@c=c.npy" : "");
     }
-    for (auto& [buffer, as_npy, file] : saves_)
-      file.stage(as_npy ? write_npy(buffer.array) : buffer.array.bytes());
-    for (Save& save : saves_) save.file.commit();
-    return Exit::success;
   }
+  return files.size();
+}
 
- private:
-  struct Expectation {
-    const NamedBuffer& buffer;
-    Array values;
+void show_changes(const Execution& execution, const RunOptions& options) {
+  for (const NamedBuffer& buffer : execution.buffers()) {
+    if (buffer.changed)
+      print(buffer.name, buffer.array, {.hexadecimal = options.hexadecimal, .abridged = true});
+  }
+}
+
+/// Compares the buffers that both devices have and that either changed. Returns true if all agree.
+bool compare(const Execution& other, const Execution& first, const Tolerance& tolerance) {
+  bool agree = true, compared = false;
+  for (const NamedBuffer& theirs : first.buffers()) {
+    const auto ours = std::ranges::find(other.buffers(), theirs.name, &NamedBuffer::name);
+    if (ours == other.buffers().end() || (!ours->changed && !theirs.changed)) continue;
+    const auto differences =
+        ours->array.size() == theirs.array.size()
+            ? find_differences(ours->array, theirs.array, tolerance, {other.label(), first.label()})
+            : fmt::format("one is {}, the other {}", ours->array.describe(),
+                          theirs.array.describe());
+    fmt::print(
+        "{}, {} against {}: {}\n", theirs.name, other.label(), first.label(),
+        differences.value_or(fmt::format("{} alike", counted(theirs.array.size(), "value"))));
+    agree = agree && !differences;
+    compared = true;
+  }
+  const auto changed_any = [](const Execution& execution) {
+    return std::ranges::any_of(execution.buffers(), &NamedBuffer::changed);
   };
-  struct Save {
-    Save(const NamedBuffer& buffer, const std::filesystem::path& path)
-        : buffer(buffer), as_npy(path.extension() == ".npy"), file(path) {}
-
-    const NamedBuffer& buffer;
-    bool as_npy;
-    OutputFile file;
-  };
-
-  void add_expectation(const Arguments& arguments, std::string_view text) {
-    const Source source = parse_source(text);
-    if (source.name.empty())
-      fail(ErrorKind::invalid_value, "expected BUFFER=VALUES, as in out=expected.npy");
-    const NamedBuffer& buffer = arguments.buffer(source.name);
-    expectations_.push_back({buffer, make_array(source, options_.seed, &buffer.array)});
-    check_comparable(buffer.array, expectations_.back().values);
+  if (compared) return agree;
+  if (changed_any(first) || changed_any(other)) {
+    fail(ErrorKind::invalid_value, "{} and {} changed no buffer of the same name; name them alike",
+         first.label(), other.label());
   }
-
-  void add_save(const Arguments& arguments, std::string_view text) {
-    const std::string_view name = take_word(text, '=');
-    if (text.empty()) fail(ErrorKind::invalid_value, "expected BUFFER=FILE, as in out=result.npy");
-    const std::filesystem::path& target =
-        saves_.emplace_back(arguments.buffer(name), text).file.target();
-    if (std::ranges::count(saves_, target, [](const Save& save) { return save.file.target(); }) > 1)
-      fail(ErrorKind::invalid_value, "another buffer is saved to this file");
-  }
-
-  [[nodiscard]] bool check_expectations() const {
-    bool matched = true;
-    for (const auto& [buffer, values] : expectations_) {
-      const auto differences = find_differences(buffer.array, values, options_.tolerance);
-      matched = matched && !differences;
-      fmt::print(
-          "{}: {}\n", buffer.name,
-          differences.value_or(fmt::format("{} as expected", counted(values.size(), "value"))));
-    }
-    return matched;
-  }
-
-  const RunOptions& options_;
-  std::vector<const NamedBuffer*> prints_;
-  std::vector<Expectation> expectations_;
-  std::deque<Save> saves_;
-};
+  fmt::print("{} against {}: neither changed a buffer\n", other.label(), first.label());
+  return true;
+}
 
 }  // namespace
 
 Exit run(const RunOptions& options) {
-  const Image file = Image::from_file(options.file);
-  const Device device = make_device(options, file);
-  const Image image = file.for_device(device.info().name);
-  const KernelInfo& info = choose_kernel(image, options.kernel);
-  const LaunchShape shape = launch_shape(options, info);
-  const Module module = device.load(image);
-  const Kernel kernel = module.kernel(info.name);
+  Executions executions;
+  for (const DeviceOptions& device : split_by_device(options))
+    on_device(options, device.label, [&] { executions.emplace_back(device); });
+  const bool saves = check_saves(executions) != 0, several = executions.size() > 1;
 
-  Arguments arguments(device, options.seed);
-  const std::vector<Argument> values = arguments.bind(info, options.arguments);
-  for (const std::string& text : options.variables)
-    at_place("--variable " + text, [&] { arguments.add_variable(module, text); });
-  Outputs outputs(options, arguments);
+  bool matched = true;
+  for (Execution& execution : executions) {
+    on_device(options, execution.label(), [&] { execution.launch(); });
+    if (several || execution.outputs().empty()) fmt::print("{}\n", execution.describe());
+    if (!several && execution.outputs().empty()) show_changes(execution, options);
+    matched &= execution.outputs().show();
+  }
+  for (std::size_t i = 1; i < executions.size(); ++i)
+    matched &= compare(executions[i], executions[0], options.tolerance);
+  flush_output();
 
-  kernel.launch(shape, values);
-  if (outputs.empty()) {
-    fmt::print("ran {} on {}: {} of {}\n", info.name, device.info().name,
-               counted(shape.grid.volume(), "block"), counted(shape.block.volume(), "thread"));
+  if (!matched) {
+    if (saves) fmt::print(stderr, "lanewise: the run failed, so nothing was saved\n");
+    return Exit::mismatch;
   }
-  for (NamedBuffer& buffer : arguments.buffers()) {
-    if (buffer.refresh() && outputs.empty())
-      print(buffer.name, buffer.array, {.hexadecimal = options.hexadecimal, .abridged = true});
-  }
-  return outputs.finish();
+  for (Execution& execution : executions) execution.outputs().stage();
+  for (Execution& execution : executions) execution.outputs().commit();
+  return Exit::success;
 }
 
 }  // namespace lanewise::command
