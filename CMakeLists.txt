@@ -10,7 +10,8 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR CMAKE_CXX_COMPILER_VERSION VERS
 endif()
 
 option(LANEWISE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(LANEWISE_SANITIZE "Build with ASan and UBSan" OFF)
+set(LANEWISE_SANITIZE OFF CACHE STRING "ON or address for ASan and UBSan, or thread for TSan")
+option(LANEWISE_FUZZ "Instrument the code for libFuzzer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -28,8 +29,15 @@ add_compile_options(-ffp-contract=off -fno-math-errno -fno-strict-aliasing -Wall
                     -Wno-missing-field-initializers -Wno-deprecated-declarations)
 add_link_options(-fuse-ld=lld)
 if(LANEWISE_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1)
-  add_link_options(-fsanitize=address,undefined)
+  if(LANEWISE_SANITIZE STREQUAL "thread")
+    set(sanitizers thread)
+  elseif(LANEWISE_SANITIZE MATCHES "^(ON|address)$")
+    set(sanitizers address,undefined)
+  else()
+    message(FATAL_ERROR "LANEWISE_SANITIZE must be OFF, ON, address or thread.")
+  endif()
+  add_compile_options(-fsanitize=${sanitizers} -fno-sanitize-recover=all -O1)
+  add_link_options(-fsanitize=${sanitizers})
 endif()
 
 find_package(fmt REQUIRED)
