@@ -46,6 +46,16 @@ Buffer Device::allocate(std::size_t bytes, std::string name) const {
   return {own(state_, state_->memory.allocate(bytes, std::move(name))), bytes};
 }
 
+Buffer Device::borrow(std::span<std::byte> memory, std::string name, Permission permission) const {
+  const u64 address = executive::address_of(memory.data());
+  const u64 ticket = state_->memory.borrow(
+      {address, memory.size(), permission == Permission::read_only}, std::move(name));
+  const auto give_back = [device = state_, address, ticket](std::byte*) {
+    device->memory.give_back(address, ticket);
+  };
+  return {{memory.data(), give_back}, memory.size()};
+}
+
 std::span<std::byte> Device::memory_at(std::uint64_t address, std::size_t bytes) const {
   const std::optional<executive::Region> region = state_->memory.find(address);
   if (bytes != 0 && (!region || !region->holds(address, bytes))) {

@@ -142,7 +142,8 @@ void launch_from(const detail::ModuleState& module, std::size_t index, const Lau
   run(executive::Launch{program, device.model, device.memory, shape.grid, shape.block,
                         shape.cluster.value_or(Dim3{}), shape.shared_bytes, block,
                         module.segment_addresses, device.threads, device.step_limit,
-                        shape.cluster.has_value(), executive::address_of(workspace.get())});
+                        shape.cluster.has_value(), executive::address_of(workspace.get()),
+                        shape.cancelled ? &shape.cancelled : nullptr});
 }
 
 }  // namespace

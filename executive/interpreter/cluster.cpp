@@ -1,5 +1,6 @@
 #include "executive/interpreter/cluster.h"
 
+#include "executive/interpreter/interruption.h"
 #include "executive/interpreter/mbarrier.h"
 
 namespace lanewise::executive {
@@ -16,10 +17,10 @@ Cluster::Cluster(const Launch& launch) : launch(launch), windows(launch.program.
   }
 }
 
-void Cluster::run(u64 rank, const std::atomic<bool>& abandoned) {
+void Cluster::run(u64 rank, Interruption& interruption) {
   start(rank);
   while (take_round()) {
-    if (steps_ > Wave::turn_steps && abandoned.load(std::memory_order_relaxed)) return;
+    if (steps_ > Wave::turn_steps && interruption.abandoned()) return;
     if (steps_ > launch.step_limit) fail_step_limit();
   }
 }

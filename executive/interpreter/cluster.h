@@ -1,7 +1,6 @@
 // The blocks that one host thread keeps resident together. It is reused for cluster after cluster.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -12,6 +11,7 @@
 namespace lanewise::executive {
 
 class SumObserver;
+class Interruption;
 
 class Cluster {
  public:
@@ -24,9 +24,9 @@ class Cluster {
 
   explicit Cluster(const Launch& launch);
 
-  /// Runs the cluster with this rank in the grid. Once `abandoned` is set, a cluster that is still
+  /// Runs the cluster with this rank in the grid. Once it is abandoned, a cluster that is still
   /// looping stops where it is. Throws on a fault, a deadlock or the step limit.
-  void run(u64 rank, const std::atomic<bool>& abandoned);
+  void run(u64 rank, Interruption& interruption);
 
   /// `run` in parts, for clusters that must take turns with one another.
   void start(u64 rank);

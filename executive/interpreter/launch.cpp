@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -12,6 +13,7 @@
 
 #include "executive/interpreter/cluster.h"
 #include "executive/interpreter/float_state.h"
+#include "executive/interpreter/interruption.h"
 
 namespace lanewise::executive {
 namespace {
@@ -37,14 +39,35 @@ class Grid {
       work();
     } else {
       tbb::task_group helpers;
-      for (u64 i = 1; i < threads_; ++i) helpers.run([this] { work(); });
+      for (u64 i = 1; i < threads_; ++i) helpers.run([this] { help(); });
       work();
+      if (launch_.cancelled != nullptr) watch_helpers();
       helpers.wait();
     }
+    interruption_.throw_if_cancelled();
     if (fault_) std::rethrow_exception(fault_);
   }
 
  private:
+  void help() noexcept {
+    ++busy_helpers_;
+    work();
+    const std::scoped_lock lock(helpers_lock_);
+    if (--busy_helpers_ == 0) helpers_done_.notify_one();
+  }
+
+  /// Only the launching thread can cancel, so it must stay awake. Helpers that have yet to start
+  /// will find no work.
+  void watch_helpers() {
+    const auto done = [this] {
+      std::unique_lock lock(helpers_lock_);
+      return helpers_done_.wait_for(lock, Interruption::interval,
+                                    [this] { return busy_helpers_ == 0; });
+    };
+    while (!done() && !interruption_.cancelled()) {
+    }
+  }
+
   void work() noexcept {
     // Batches keep threads from sharing the counter and the cache lines that blocks write.
     const u64 batch = std::clamp<u64>(clusters_ / (threads_ * 32), 1, 64);
@@ -54,8 +77,11 @@ class Grid {
       const DefaultFloatState float_state;
       Cluster cluster(launch_);
       while (rank < first_fault_.load(std::memory_order_relaxed) && rank < clusters_) {
-        cluster.run(rank, failed_);
-        if (++rank % batch == 0) rank = next_.fetch_add(batch);
+        cluster.run(rank, interruption_);
+        // A cluster that looped may have been stopped. Short ones are too short to read a clock.
+        const bool last = (rank + 1) % batch == 0;
+        if ((last || cluster.steps() > Wave::turn_steps) && interruption_.cancelled()) return;
+        rank = last ? next_.fetch_add(batch) : rank + 1;
       }
     } catch (...) {
       const std::scoped_lock lock(fault_lock_);
@@ -63,15 +89,17 @@ class Grid {
         first_fault_ = rank;
         fault_ = std::current_exception();
       }
-      failed_ = true;
+      interruption_.abandon();
     }
   }
 
   const Launch& launch_;
   u64 clusters_, threads_;
   std::atomic<u64> next_ = 0, first_fault_ = ~u64{0};
-  std::atomic<bool> failed_ = false;
-  std::mutex fault_lock_;
+  std::atomic<u64> busy_helpers_ = 0;
+  Interruption interruption_{launch_};
+  std::mutex fault_lock_, helpers_lock_;
+  std::condition_variable helpers_done_;
   std::exception_ptr fault_;
 };
 
@@ -84,12 +112,14 @@ class CooperativeGrid {
 
   void run() {
     const std::size_t threads = std::min<std::size_t>(launch_.threads, members_.size());
+    Interruption interruption(launch_);
     do {
       tbb::parallel_for(std::size_t{0}, threads, [&](std::size_t thread) {
         const DefaultFloatState float_state;
         for (std::size_t rank = thread; rank < members_.size(); rank += threads) take_round(rank);
       });
-    } while (goes_on());
+    } while (!interruption.cancelled() && goes_on());
+    interruption.throw_if_cancelled();
   }
 
  private:

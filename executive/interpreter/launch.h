@@ -1,6 +1,7 @@
 // Runs a program over a grid.
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "executive/interpreter/program.h"
@@ -27,6 +28,7 @@ struct Launch {
   bool explicit_cluster = false;          ///< Whether anything asked for the cluster's size.
   /// Zeroed memory for a barrier over the grid. If there is some, all blocks are resident together.
   u64 grid_workspace = 0;
+  const std::function<bool()>* cancelled = nullptr;  ///< See `Interruption`.
   u64 id = next_launch_id();
   mutable WaveCounters wave_counters;
 

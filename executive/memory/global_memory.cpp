@@ -46,25 +46,35 @@ void GlobalMemory::release(u64 address) {
   table_.erase(found);
 }
 
+u64 GlobalMemory::borrow(const Region& region, std::string name) {
+  const std::unique_lock lock(table_lock_);
+  return loans_.add(region, name.empty() ? "host memory" : std::move(name));
+}
+
+void GlobalMemory::give_back(u64 address, u64 ticket) {
+  const std::unique_lock idle(in_use_), lock(table_lock_);
+  loans_.remove(address, ticket);
+}
+
 std::optional<Region> GlobalMemory::find(u64 address) const {
   const std::shared_lock lock(table_lock_);
-  const auto after = table_.upper_bound(address);
-  if (after == table_.begin()) return heap.find(address);
-  const Region& region = std::prev(after)->second.region;
-  return region.holds(address, 1) ? region : heap.find(address);
+  const auto own = nearest_entry(table_, address);
+  if (own != table_.end() && own->second.region.holds(address, 1)) return own->second.region;
+  if (const Region* borrowed = loans_.find(address)) return *borrowed;
+  return heap.find(address);
 }
 
 std::string GlobalMemory::describe_nearest(u64 address, u64 bytes) const {
   if (const std::optional<std::string> text = heap.describe_nearest(address, bytes)) return *text;
   const std::shared_lock lock(table_lock_);
-  if (table_.empty()) return "with nothing allocated";
-  auto nearest = table_.upper_bound(address);
-  if (nearest != table_.begin()) {
-    const Region& below = std::prev(nearest)->second.region;
-    const u64 distance = address - std::min(address, below.begin + below.size);
-    if (nearest == table_.end() || distance <= nearest->first - address) --nearest;
+  const auto own = nearest_entry(table_, address);
+  const Loans::Loan* loan = loans_.nearest(address);
+  if (loan != nullptr && (own == table_.end() ||
+                          loan->region.distance(address) < own->second.region.distance(address))) {
+    return describe_position(address, bytes, loan->region, loan->name);
   }
-  return describe_position(address, bytes, nearest->second.region, nearest->second.name);
+  if (own == table_.end()) return "with nothing allocated";
+  return describe_position(address, bytes, own->second.region, own->second.name);
 }
 
 u64 GlobalMemory::bytes_in_use() const {

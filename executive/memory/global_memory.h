@@ -8,6 +8,7 @@
 #include <string>
 
 #include "executive/memory/heap.h"
+#include "executive/memory/loans.h"
 
 namespace lanewise::executive {
 
@@ -24,6 +25,11 @@ class GlobalMemory {
 
   /// Waits for running launches, which may be using the memory.
   void release(u64 address);
+
+  /// Lets kernels use memory that the host owns. Where it overlaps an allocation, that one's bounds
+  /// apply. Returns the ticket that `give_back` takes, which waits as `release` does.
+  u64 borrow(const Region& region, std::string name);
+  void give_back(u64 address, u64 ticket);
 
   /// The allocation that holds this byte.
   [[nodiscard]] std::optional<Region> find(u64 address) const;
@@ -49,6 +55,7 @@ class GlobalMemory {
 
   mutable std::shared_mutex in_use_, table_lock_;
   std::map<u64, Allocation> table_;
+  Loans loans_;
   u64 count_ = 0, bytes_ = 0;
 };
 

@@ -44,6 +44,8 @@ Status status_of(ErrorKind kind) {
     case ErrorKind::assertion:
       return Status::assertion;
     case ErrorKind::trap:
+    case ErrorKind::finding:
+    case ErrorKind::cancelled:
       return Status::launch_failed;
     case ErrorKind::deadlock:
     case ErrorKind::step_limit:

@@ -30,6 +30,45 @@ TEST(Api, AReleasedBufferIsNoLongerDeviceMemory) {
   EXPECT_THAT([&] { (void)device.allocate(~std::size_t{0}); }, Fails(ErrorKind::out_of_memory));
 }
 
+TEST(Api, BorrowedMemoryHasExactBounds) {
+  const Device device = make_device();
+  const Kernel kernel = device.load(Image(PtxKernel{"mov.u32 %r1, %r0;"}.text())).kernel("k");
+  std::vector<u32> host = sequence(16);
+  const auto words = [&](std::size_t first, std::size_t count) {
+    return std::as_writable_bytes(std::span(host).subspan(first, count));
+  };
+  const Buffer in = device.borrow(words(0, 6), "in", Permission::read_only);
+  const Buffer out = device.borrow(words(8, 4), "out");
+  const auto copying = [&](u32 count, const Buffer& to) {
+    return [&, count] { kernel.launch({{1}, {count}}, {to, in}); };
+  };
+  EXPECT_THAT(copying(5, out), Fails(ErrorKind::illegal_address, {"0 bytes past the end of out"}));
+  EXPECT_THAT(copying(1, in), Fails(ErrorKind::illegal_address, {"of in", "read-only"}));
+  {
+    const Buffer again = device.borrow(words(8, 4)), overlapping = device.borrow(words(11, 2));
+    copying(5, out)();
+  }
+  EXPECT_THAT(copying(5, out), Fails(ErrorKind::illegal_address));
+  copying(4, out)();
+  EXPECT_EQ(host, (std::vector<u32>{0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 13, 14, 15}));
+  EXPECT_EQ(device.bytes_in_use(), 0);
+}
+
+TEST(Api, ALaunchCanBeCancelled) {
+  const Device device = make_device();
+  const Buffer data = device.allocate(256);
+  const auto cancelling = [&](const std::string& body, LaunchShape shape) {
+    const Kernel kernel = device.load(Image(PtxKernel{body}.text())).kernel("k");
+    shape.cancelled = [asked = 0]() mutable { return ++asked == 2; };
+    return [=] { kernel.launch(shape, {data, data}); };
+  };
+  // Whichever thread takes the last block, the others have nothing left to do.
+  const std::string last_loops = "setp.eq.u32 %p0, %i, 7; again: @%p0 bra again;";
+  EXPECT_THAT(cancelling(last_loops, {{8}, {1}}), Fails(ErrorKind::cancelled, {"'k'"}));
+  EXPECT_THAT(cancelling(last_loops, {{8}, {1}, 0, {}, true}), Fails(ErrorKind::cancelled));
+  EXPECT_THAT(cancelling("", {{1, 65535, 65535}, {1}}), Fails(ErrorKind::cancelled));
+}
+
 TEST(Api, BadLaunchesAreRefused) {
   const Device device = make_device();
   const Module module = device.load(Image(PtxKernel{}.text()));

@@ -25,6 +25,8 @@ enum class ErrorKind : std::uint8_t {
   trap,                 ///< The kernel trapped.
   deadlock,             ///< Every wave waits, and none can release another.
   step_limit,           ///< A block ran past the step limit.
+  finding,              ///< An optional check found a fault, such as a race.
+  cancelled,            ///< The caller stopped the launch.
   internal,             ///< A fault in Lanewise itself.
 };
 

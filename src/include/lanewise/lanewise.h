@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -37,6 +38,7 @@ struct Settings {
 };
 
 /// Device memory, zeroed at first. It is host memory too, so nothing needs copying.
+/// Dropping the last handle waits for the launches that are running on its device.
 class Buffer {
  public:
   [[nodiscard]] std::span<std::byte> bytes() const { return {data_.get(), size_}; }
@@ -85,6 +87,9 @@ struct LaunchShape {
   std::uint32_t shared_bytes = 0;    ///< Dynamic shared memory.
   std::optional<Dim3> cluster = {};  ///< In blocks. Without it, the kernel's own size applies.
   bool cooperative = false;          ///< All blocks are resident together, for `grid.sync()`.
+  /// If given, the launching thread calls it about every 10 ms. Once it returns true, the launch
+  /// stops and throws ErrorKind::cancelled; what it throws is passed on. It must free no `Buffer`.
+  std::function<bool()> cancelled = {};
 };
 
 struct ParameterInfo {
@@ -175,6 +180,8 @@ struct DeviceInfo {
   std::uint64_t memory_bytes = 0;
 };
 
+enum class Permission : std::uint8_t { read_write, read_only };
+
 class Device {
  public:
   explicit Device(const Settings& settings = Settings::from_environment());
@@ -184,6 +191,10 @@ class Device {
 
   /// `name` appears in diagnostics; without one, allocations are numbered.
   [[nodiscard]] Buffer allocate(std::size_t bytes, std::string name = {}) const;
+  /// Makes the caller's memory an allocation, with exact bounds, for as long as the result lives.
+  /// Ranges may repeat or overlap: those that overlap count as one, writable if any of them is.
+  [[nodiscard]] Buffer borrow(std::span<std::byte> memory, std::string name = {},
+                              Permission permission = Permission::read_write) const;
   /// The bytes at a device address. Throws unless they lie in one allocation.
   [[nodiscard]] std::span<std::byte> memory_at(std::uint64_t address, std::size_t bytes) const;
 
