@@ -15,11 +15,15 @@ class Workshop {
   explicit Workshop(const std::string& input)
       : path_(std::filesystem::temp_directory_path() / "lanewise-XXXXXX") {
     if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot make " + path_);
-    std::ofstream(path_ + "/in") << input;
+    write("in", input);
   }
   Workshop(const Workshop&) = delete;
   Workshop& operator=(const Workshop&) = delete;
   ~Workshop() { std::filesystem::remove_all(path_); }
+
+  void write(const char* name, const std::string& content) const {
+    std::ofstream(path_ + '/' + name, std::ios::binary) << content;
+  }
 
   [[nodiscard]] std::string make(const std::string& commands) const {
     const std::string line = fmt::format("cd '{}' && ({}) 2>log", path_, commands);
@@ -60,9 +64,21 @@ std::string compile_hip(const std::string& source, const std::string& chip,
                   LANEWISE_CLANG, chip, options));
 }
 
-std::string run_on_host(const std::string& source, const std::string& options) {
+std::string compile_cuda(const std::string& source, const std::string& chip,
+                         const std::string& options) {
+  // An empty CUDA path keeps the output the same whether or not a toolkit is installed.
   return Workshop(source).make(
-      fmt::format("{} -x c++ {} in -o program && ./program >out", LANEWISE_CLANG, options));
+      fmt::format("{} -x cuda --offload-arch={} --offload-device-only --cuda-path=. "
+                  "--cuda-feature=+ptx87 -nogpulib -nogpuinc -S {} in -o out",
+                  LANEWISE_CLANG, chip, options));
+}
+
+std::string run_on_host(const std::string& source, const std::string& options,
+                        const std::string& input) {
+  const Workshop workshop(source);
+  workshop.write("input", input);
+  return workshop.make(fmt::format(
+      "{} -x c++ -fuse-ld=lld {} in -o program && ./program <input >out", LANEWISE_CLANG, options));
 }
 
 std::string AmdKernel::text() const {

@@ -12,8 +12,12 @@ std::string assemble(const std::string& text, const std::string& chip = "gfx942"
 /// HIP without its headers: mark a kernel `extern "C" __attribute__((global))`.
 std::string compile_hip(const std::string& source, const std::string& chip = "gfx942",
                         const std::string& options = "-O2");
-/// What a C++ program prints.
-std::string run_on_host(const std::string& source, const std::string& options);
+/// Likewise CUDA, to PTX.
+std::string compile_cuda(const std::string& source, const std::string& chip,
+                         const std::string& options);
+/// What a C++ program prints, given this on its standard input.
+std::string run_on_host(const std::string& source, const std::string& options,
+                        const std::string& input = {});
 
 /// A kernel `k(out, in)` around some assembly. The body starts with s[4:5] and s[6:7] holding the
 /// two addresses, s2 the block's index, v0 the thread's index in its block, and `words_in`
