@@ -1,4 +1,4 @@
-// The command line. This is the only file that includes CLI11.
+// The command line. This is the only translation unit that includes CLI11.
 #include <CLI/CLI.hpp>
 #include <cerrno>
 #include <cmath>
@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "commands.h"
+#include "fuzz_syntax.h"
 
 namespace lanewise::command {
 namespace {
@@ -127,6 +128,7 @@ Exit dispatch(int count, char** words) {
   InspectOptions inspect_options;
   const CLI::App& run_command = add_run(app, run_options);
   const CLI::App& inspect_command = add_inspect(app, inspect_options);
+  FuzzSyntax fuzz_commands(app, CLI::Validator(check_count, ""));
   std::string instruction;
   CLI::App& coverage_command =
       *app.add_subcommand("coverage", "List each device's instructions, and how exact they are");
@@ -140,6 +142,7 @@ Exit dispatch(int count, char** words) {
   }
   if (run_command.parsed()) return run(run_options);
   if (inspect_command.parsed()) return inspect(inspect_options);
+  if (const std::optional<Exit> status = fuzz_commands.run()) return *status;
   if (coverage_command.parsed()) return coverage(instruction);
   fmt::print(stderr, "{}", app.help());
   return Exit::bad_usage;
