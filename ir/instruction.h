@@ -55,7 +55,8 @@ struct Instruction {
   Space space = Space::none;
   u8 variant = 0;
   Mode mode;
-  u32 origin = 0;  ///< Index into `Kernel::origins`.
+  u32 origin = 0;         ///< Index into `Kernel::origins`.
+  bool stand_in = false;  ///< It gives zero to a register that a GPU would leave unset.
   std::optional<Guard> guard;
   std::vector<Operand> results;
   std::vector<Operand> inputs;

@@ -2,10 +2,23 @@
 
 namespace lanewise::ir {
 
+std::string Kernel::place_of(u32 origin) const {
+  const u32 position = origins.at(origin).position;
+  return from_text ? fmt::format("{}:{}", source_name, position)
+                   : fmt::format("{}+{:#x}", source_name, position);
+}
+
+std::string_view Kernel::source_file_of(u32 origin) const {
+  const SourceLine source = origins.at(origin).source;
+  if (source.line == 0 || !source_files) return {};
+  const auto found = source_files->find(source.file);
+  return found == source_files->end() ? std::string_view() : found->second;
+}
+
 std::string Kernel::describe_origin(u32 origin) const {
-  const auto& [text, position] = origins.at(origin);
-  return from_text ? fmt::format("{}:{}: {}", source_name, position, text)
-                   : fmt::format("{}+{:#x}: {}", source_name, position, text);
+  const std::string text = fmt::format("{}: {}", place_of(origin), origins[origin].text);
+  const std::string_view file = source_file_of(origin);
+  return file.empty() ? text : fmt::format("{} [{}:{}]", text, file, origins[origin].source.line);
 }
 
 }  // namespace lanewise::ir

@@ -1,14 +1,20 @@
 // A kernel: flat code with all the functions it calls, and what a launch must know about it.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "ir/instruction.h"
+#include "ir/ordering.h"
+#include "ir/source_line.h"
 #include "lanewise/dim3.h"
 
 namespace lanewise::ir {
+
+class Machine;
 
 enum class Control : u8 {
   independent,  ///< 32 lanes, each with its own place in the code. Mask writes keep inactive bits.
@@ -31,6 +37,8 @@ struct Register {
 struct Origin {
   std::string text;
   u32 position = 0;  ///< A line in text, a byte address in machine code.
+  SourceLine source = {};
+  Ordering ordering = {};
 };
 
 struct Parameter {
@@ -82,12 +90,22 @@ struct Kernel {
   std::vector<Register> registers;
   u32 labels = 0;
   std::vector<Origin> origins;
+  std::shared_ptr<const SourceFiles> source_files;
+
+  /// The front end's own passes, if it has any. They may drop what an observer would miss.
+  void (*optimise)(Kernel&) = nullptr;
+  /// For machine code, makes the description that the check of its waits needs.
+  std::function<std::unique_ptr<Machine>()> machine;
 
   /// A diagnostic for each instruction that is legal but not implemented. If there is one, the
   /// kernel cannot be loaded.
   std::vector<std::string> unsupported;
 
-  /// An origin as "file:line: text" or "file+0x1c: text".
+  /// Where an origin is in the module, as "file:line" or "file+0x1c".
+  [[nodiscard]] std::string place_of(u32 origin) const;
+  /// The file that it was compiled from. It is empty if the module does not tell.
+  [[nodiscard]] std::string_view source_file_of(u32 origin) const;
+  /// As "place: text", and then "[file:line]" if it has a source line.
   [[nodiscard]] std::string describe_origin(u32 origin) const;
 };
 

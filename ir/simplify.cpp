@@ -163,6 +163,7 @@ void zero_unset_variables(Kernel& kernel) {
                                         .type = Type::u32,
                                         .results = {variable},
                                         .inputs = {constant(0)}});
+    zeroing.back().stand_in = true;
   }
   kernel.code.insert(kernel.code.begin(), zeroing.begin(), zeroing.end());
 }
@@ -183,7 +184,8 @@ std::vector<bool> single_assignments(const Kernel& kernel) {
   return single;
 }
 
-void simplify(Kernel& kernel) {
+void simplify(Kernel& kernel, bool keeps_source) {
+  if (keeps_source) return zero_unset_variables(kernel);
   remove_idle_control(kernel);
   forward_results(kernel);
   const std::vector<bool> single = single_assignments(kernel);

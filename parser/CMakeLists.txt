@@ -1,5 +1,6 @@
 find_package(BISON 3.8 REQUIRED)
 find_package(FLEX 2.6 REQUIRED)
+find_library(LIBDW dw REQUIRED)
 find_library(LIBELF elf REQUIRED)
 find_library(LIBMD md REQUIRED)
 find_library(LIBYAML_CPP yaml-cpp REQUIRED)
@@ -9,7 +10,7 @@ find_path(MSGPACK_INCLUDE msgpack.hpp REQUIRED)
 
 lanewise_layer()
 target_link_libraries(lanewise_parser PUBLIC lanewise_ir
-                      PRIVATE ${LIBELF} ${LIBMD} ${LIBYAML_CPP} ${LIBZ} ${LIBZSTD})
+                      PRIVATE ${LIBDW} ${LIBELF} ${LIBMD} ${LIBYAML_CPP} ${LIBZ} ${LIBZSTD})
 target_compile_definitions(lanewise_parser PRIVATE MSGPACK_NO_BOOST)
 target_include_directories(lanewise_parser SYSTEM PRIVATE ${MSGPACK_INCLUDE})
 target_include_directories(lanewise_parser SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -46,4 +46,17 @@ std::string SourceText::diagnostic(u32 offset, std::string_view problem) const {
                      shown, '^', before + 1);
 }
 
+std::string path_in_quotes(std::string_view name, std::string_view folder) {
+  const auto unquoted = [](std::string_view quoted) {
+    std::string text;
+    for (std::size_t i = 1; i + 1 < quoted.size(); ++i) {
+      if (quoted[i] == '\\' && (quoted[i + 1] == '\\' || quoted[i + 1] == '"')) ++i;
+      text += quoted[i];
+    }
+    return text;
+  };
+  const std::string path = unquoted(name), start = unquoted(folder);
+  return start.empty() || path.starts_with('/') ? path : start + '/' + path;
+}
+
 }  // namespace lanewise::parser

@@ -30,4 +30,7 @@ class SourceText {
   std::vector<u32> line_starts_;
 };
 
+/// The path in the strings of a `.file` directive, which still have their quotes.
+std::string path_in_quotes(std::string_view name, std::string_view folder = "\"\"");
+
 }  // namespace lanewise::parser

@@ -98,8 +98,10 @@ Kernel Module::kernel(std::string_view name) const {
   const std::size_t index = state_->image->index_of(name);
   const std::scoped_lock lock(state_->programs_lock);
   if (!state_->programs[index]) {
+    std::vector<std::unique_ptr<executive::Observer>> observers;
+    for (const auto& make : state_->device->observers) observers.push_back(make());
     state_->programs[index] = std::make_unique<const executive::Program>(
-        state_->image->module.kernels[index], state_->device->level);
+        state_->image->module.kernels[index], state_->device->level, std::move(observers));
   }
   return {state_, index};
 }

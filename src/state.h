@@ -1,10 +1,12 @@
 // What the API's handles refer to.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "executive/interpreter/observer.h"
 #include "executive/interpreter/program.h"
 #include "executive/memory/global_memory.h"
 #include "ir/device_model.h"
@@ -32,6 +34,8 @@ struct DeviceState {
   numerics::VectorLevel level;
   u64 step_limit;
   executive::GlobalMemory memory;
+  /// Each makes an observer for every kernel that is loaded.
+  std::vector<std::function<std::unique_ptr<executive::Observer>()>> observers = {};
 };
 
 /// Ties an allocation to a pointer that releases it.

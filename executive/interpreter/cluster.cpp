@@ -15,6 +15,8 @@ Cluster::Cluster(const Launch& launch) : launch(launch), windows(launch.program.
   for (u32 rank = 0; rank < launch.cluster.volume(); ++rank) {
     blocks.push_back(std::make_unique<Block>(*this, rank));
   }
+  for (Observation* observation : launch.observations)
+    watchers.push_back(observation->watch(*this));
 }
 
 void Cluster::run(u64 rank, Interruption& interruption) {
@@ -25,17 +27,18 @@ void Cluster::run(u64 rank, Interruption& interruption) {
   }
 }
 
-void Cluster::start(u64 rank) {
-  const Dim3 size = launch.cluster;
+Dim3 Cluster::block_position(const Launch& launch, u64 rank, u32 block) {
+  const Dim3 size = launch.cluster, inside = size.position(block);
   const Dim3 corner =
       Dim3{launch.grid.x / size.x, launch.grid.y / size.y, launch.grid.z / size.z}.position(rank);
-  for (const auto& block : blocks) {
-    const Dim3 inside = size.position(block->rank);
-    block->start(
-        {corner.x * size.x + inside.x, corner.y * size.y + inside.y, corner.z * size.z + inside.z});
-  }
+  return {corner.x * size.x + inside.x, corner.y * size.y + inside.y, corner.z * size.z + inside.z};
+}
+
+void Cluster::start(u64 rank) {
+  for (const auto& block : blocks) block->start(block_position(launch, rank, block->rank));
   barrier.reset();
   steps_ = idle_turns_ = 0;
+  for (const auto& watcher : watchers) watcher->start(rank);
 }
 
 bool Cluster::take_round() {

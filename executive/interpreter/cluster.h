@@ -7,6 +7,7 @@
 #include "executive/interpreter/block.h"
 #include "executive/interpreter/cluster_barrier.h"
 #include "executive/interpreter/launch.h"
+#include "executive/interpreter/observer.h"
 
 namespace lanewise::executive {
 
@@ -28,6 +29,9 @@ class Cluster {
   /// looping stops where it is. Throws on a fault, a deadlock or the step limit.
   void run(u64 rank, Interruption& interruption);
 
+  /// Where a block of the cluster with this rank lies in the grid.
+  static Dim3 block_position(const Launch& launch, u64 rank, u32 block);
+
   /// `run` in parts, for clusters that must take turns with one another.
   void start(u64 rank);
   /// Gives each wave a turn. Returns false once all have ended.
@@ -45,6 +49,7 @@ class Cluster {
   std::vector<Window> windows;  ///< One for each step that accesses global memory.
   std::vector<std::unique_ptr<Block>> blocks;
   ClusterBarrier barrier{*this};
+  std::vector<std::unique_ptr<Watcher>> watchers;  ///< One for each of the program's observers.
 
  private:
   [[nodiscard]] std::string describe(const Wave& wave) const;

@@ -18,6 +18,7 @@ void ClusterBarrier::arrive(const Frame& frame) {
     frame.fail(ErrorKind::illegal_instruction, frame.first_lane(),
                "a second arrival at the cluster barrier before it has completed");
   }
+  for (const auto& watcher : cluster_.watchers) watcher->arrived(frame, number);
   state = State::arrived;
   open_ = true;
 }
@@ -43,6 +44,7 @@ bool ClusterBarrier::is_complete() const {
 }
 
 void ClusterBarrier::release() {
+  for (const auto& watcher : cluster_.watchers) watcher->cluster_barrier_completed();
   auto state = states_.begin();
   for (const auto& block : cluster_.blocks) {
     for (Wave& wave : block->waves) {

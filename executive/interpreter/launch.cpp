@@ -14,6 +14,7 @@
 #include "executive/interpreter/cluster.h"
 #include "executive/interpreter/float_state.h"
 #include "executive/interpreter/interruption.h"
+#include "executive/interpreter/observer.h"
 
 namespace lanewise::executive {
 namespace {
@@ -158,6 +159,10 @@ class CooperativeGrid {
   std::vector<Member> members_;
 };
 
+void run_grid(const Launch& launch) {
+  launch.grid_workspace != 0 ? CooperativeGrid(launch).run() : Grid(launch).run();
+}
+
 }  // namespace
 
 u64 next_launch_id() {
@@ -167,7 +172,7 @@ u64 next_launch_id() {
 
 void run(const Launch& launch) {
   const auto allocations = launch.memory.hold();
-  launch.grid_workspace != 0 ? CooperativeGrid(launch).run() : Grid(launch).run();
+  launch.program.observers.empty() ? run_grid(launch) : run_observed(launch, run_grid);
 }
 
 }  // namespace lanewise::executive

@@ -11,6 +11,8 @@
 
 namespace lanewise::executive {
 
+class Observation;
+
 /// Counts the launches of this process, from 1.
 u64 next_launch_id();
 
@@ -31,6 +33,7 @@ struct Launch {
   const std::function<bool()>* cancelled = nullptr;  ///< See `Interruption`.
   u64 id = next_launch_id();
   mutable WaveCounters wave_counters;
+  mutable std::vector<Observation*> observations;  ///< One for each of the program's observers.
 
   [[nodiscard]] u32 shared_bytes() const {
     return program.kernel.shared_bytes + dynamic_shared_bytes;

@@ -71,14 +71,16 @@ Mbarrier update_mbarrier(const Frame& frame, unsigned lane, std::byte* host,
     frame.fail(ErrorKind::illegal_instruction, lane,
                fmt::format("an mbarrier counts at most {} bytes, not {}", most, bytes));
   }
-  if (change.arrivals == 0 && change.bytes == 0) return old;
+  const bool idle = change.arrivals == 0 && change.bytes == 0;
   Mbarrier next{old.expected - change.leavers, old.pending - change.arrivals,
                 static_cast<s32>(bytes), old.parity};
-  if (next.pending == 0 && next.bytes == 0) {
+  if (!idle && next.pending == 0 && next.bytes == 0) {
     next.pending = next.expected;
     next.parity ^= 1;
   }
-  write(frame, host, next);
+  if (!idle) write(frame, host, next);
+  for (const auto& watcher : frame.wave.block.cluster.watchers)
+    watcher->mbarrier_changed(frame, host, next.parity != old.parity);
   return old;
 }
 

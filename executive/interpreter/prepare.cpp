@@ -61,7 +61,7 @@ void expand(ir::Kernel& kernel) {
   }
 }
 
-std::size_t hoist_prologue(ir::Kernel& kernel) {
+std::size_t hoist_prologue(ir::Kernel& kernel, bool observed) {
   const std::vector<bool> single = single_assignments(kernel);
   std::vector<bool> invariant(kernel.registers.size());
   std::vector<Instruction> prologue, body;
@@ -70,7 +70,7 @@ std::size_t hoist_prologue(ir::Kernel& kernel) {
   for (Instruction& instruction : kernel.code) {
     const bool hoisted =
         !instruction.op->has(ir::trait::effect) && !instruction.op->has(ir::trait::varies) &&
-        results < most_prologue_results &&
+        !(observed && instruction.stand_in) && results < most_prologue_results &&
         std::ranges::all_of(
             instruction.results, [&](Operand result) { return single[result.value]; }) &&
         std::ranges::all_of(
@@ -90,10 +90,18 @@ std::size_t hoist_prologue(ir::Kernel& kernel) {
 
 }  // namespace
 
-std::size_t prepare(ir::Kernel& kernel) {
-  simplify(kernel);
+std::size_t prepare(ir::Kernel& kernel, std::span<const std::unique_ptr<Observer>> observers) {
+  using Fidelity = Observer::Fidelity;
+  Fidelity fidelity = Fidelity::simplified;
+  for (const auto& observer : observers) fidelity = std::max(fidelity, observer->fidelity());
+  if (observers.empty()) {
+    std::erase_if(kernel.code, [](const Instruction& each) { return each.is(ir::op::mark); });
+    if (kernel.optimise != nullptr) kernel.optimise(kernel);
+  }
+  simplify(kernel, fidelity == Fidelity::source);
   expand(kernel);
-  return hoist_prologue(kernel);
+  for (const auto& observer : observers) observer->adapt(kernel);
+  return fidelity == Fidelity::simplified ? hoist_prologue(kernel, !observers.empty()) : 0;
 }
 
 }  // namespace lanewise::executive

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "executive/interpreter/handlers/control.h"
+#include "executive/interpreter/observer.h"
 #include "executive/interpreter/prepare.h"
 #include "executive/interpreter/register_allocator.h"
 #include "executive/interpreter/registry.h"
@@ -36,6 +37,8 @@ class Encoder {
         prologue_(prologue) {}
 
   void run() {
+    for (const auto& observer : program_.observers) interests_.push_back(observer->plan(kernel_));
+    if (!interests_.empty()) program_.offsets.resize(kernel_.code.size());
     for (index_ = 0; index_ < kernel_.code.size(); ++index_) {
       if (index_ == prologue_) {
         settle();
@@ -48,6 +51,7 @@ class Encoder {
       patch(reference.step, reference.operand, labels_[reference.label].offset - reference.step);
     }
     program_.layout = std::move(allocator_).finish();
+    for (const auto& observer : program_.observers) observer->encoded(program_);
   }
 
  private:
@@ -148,6 +152,27 @@ class Encoder {
     return allocator_.offset(operand, letter == 'm' ? Operand::Kind::mask : Operand::Kind::lane);
   }
 
+  /// Appends a step for each observer that wants this moment of the instruction, and lists them.
+  std::vector<u32> call_watchers(bool Interest::* moment) {
+    std::vector<u32> calls;
+    const bool gathers = std::ranges::any_of(
+        interests_, [&](const std::vector<Interest>& each) { return each[index_].whole_wave; });
+    const Handler before = gathers ? observe::before_whole_wave : observe::before;
+    for (u32 number = 0; number < interests_.size() && index_ >= prologue_; ++number) {
+      if (!(interests_[number][index_].*moment)) continue;
+      use_rounding(ir::Rounding::nearest_even);
+      calls.push_back(append(moment == &Interest::after ? observe::after : before, 0, {number, 0}));
+    }
+    return calls;
+  }
+
+  /// Completes the calls before an instruction's step, and appends those after it.
+  void show(u32 step, const std::vector<u32>& calls_before) {
+    program_.offsets[index_] = step;
+    for (const u32 call : calls_before) patch(call, 1, step - call);
+    for (const u32 call : call_watchers(&Interest::after)) patch(call, 1, step - call);
+  }
+
   void encode(const Instruction& instruction) {
     work_ += weight(instruction);
     if (instruction.op->has(ir::trait::polls)) last_poll_ = index_;
@@ -155,6 +180,7 @@ class Encoder {
     if (instruction.is(ir::op::label)) return place(instruction.inputs[0].value);
     const bool is_jump = instruction.is(ir::op::jump);
     use_guard(is_jump ? std::nullopt : instruction.guard);
+    const std::vector<u32> calls = call_watchers(&Interest::before);
     use_rounding(instruction.op->has(ir::trait::rounds) ? instruction.mode.rounding
                                                         : ir::Rounding::nearest_even);
 
@@ -165,8 +191,9 @@ class Encoder {
     }
     for (const Operand result : instruction.results)
       operands_.push_back(allocator_.offset(result, result.kind));
-    append(registry_.select(instruction, kernel_.control), immediate(instruction), operands_,
-           instruction.results.size());
+    const u32 step = append(registry_.select(instruction, kernel_.control), immediate(instruction),
+                            operands_, instruction.results.size());
+    if (!interests_.empty()) show(step, calls);
 
     // The next instruction must test a guard afresh if this one may have changed it.
     const auto changes_masks = [](Operand result) { return result.kind != Operand::Kind::lane; };
@@ -180,6 +207,7 @@ class Encoder {
   std::vector<Label> labels_;
   std::vector<Reference> references_;
   std::vector<u32> operands_;
+  std::vector<std::vector<Interest>> interests_;  ///< By observer, then by instruction.
   std::size_t prologue_;
   u64 work_ = 0;  ///< The weight of the instructions so far.
   u32 index_ = 0, last_poll_ = 0, guard_step_ = 0;
@@ -189,9 +217,16 @@ class Encoder {
 
 }  // namespace
 
-Program::Program(ir::Kernel source, numerics::VectorLevel level) : kernel(std::move(source)) {
+Program::Program(ir::Kernel source, numerics::VectorLevel level)
+    : Program(std::move(source), level, {}) {}
+
+Program::~Program() = default;
+
+Program::Program(ir::Kernel source, numerics::VectorLevel level,
+                 std::vector<std::unique_ptr<Observer>> observers)
+    : kernel(std::move(source)), observers(std::move(observers)) {
   if (!kernel.unsupported.empty()) throw Error(ErrorKind::unsupported, kernel.unsupported.front());
-  const std::size_t prologue = prepare(kernel);
+  const std::size_t prologue = prepare(kernel, this->observers);
   Encoder(*this, prologue, level).run();
 }
 

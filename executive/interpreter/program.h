@@ -1,6 +1,7 @@
 // A kernel made ready for the interpreter.
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -9,6 +10,8 @@
 #include "ir/kernel.h"
 
 namespace lanewise::executive {
+
+class Observer;
 
 /// A register that holds a constant: in every lane, or as a scalar or mask.
 struct ConstantRegister {
@@ -31,6 +34,9 @@ struct RegisterLayout {
 struct Program {
   /// Throws if the kernel has an unsupported instruction.
   Program(ir::Kernel source, numerics::VectorLevel level);
+  Program(ir::Kernel source, numerics::VectorLevel level,
+          std::vector<std::unique_ptr<Observer>> observers);
+  ~Program();
 
   [[nodiscard]] const Step* step_at(u32 offset) const {
     return reinterpret_cast<const Step*>(reinterpret_cast<const std::byte*>(steps.data()) + offset);
@@ -44,6 +50,8 @@ struct Program {
   RegisterLayout layout;
   u32 windows = 0;  ///< How many steps access global memory.
   bool has_loops = false;
+  std::vector<std::unique_ptr<Observer>> observers;
+  std::vector<u32> offsets;  ///< Of each instruction's step, in a program that has observers.
   mutable std::once_flag margin_warning;  ///< See access.cpp.
 };
 

@@ -198,7 +198,8 @@ std::string Wave::describe_strands() const {
     } else if (barrier) {
       doing = barrier == ClusterBarrier::number ? "wait at the cluster barrier,"
                                                 : fmt::format("wait at barrier {},", *barrier);
-      origin = launch.program.kernel.code[strand.at->instruction - 1].origin;
+      if (strand.at->handler != observe::after)
+        origin = launch.program.kernel.code[strand.at->instruction - 1].origin;
     }
     text += fmt::format("\n    wave {}: lanes {:#x} {} {}", index, strand.lanes, doing,
                         launch.program.kernel.describe_origin(origin));

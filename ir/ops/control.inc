@@ -19,6 +19,9 @@ LANEWISE_OP(set_active, "", "ss", "", effect)
 LANEWISE_OP(yield, "", "", "", suspends)
 // Marks the loop around it as one that may be waiting for another thread.
 LANEWISE_OP(poll, "", "", "", effect | polls)
+// Stands for a source instruction that changes no value, such as a wait. Only observers see it,
+// and they may add their own to look at a mask.
+LANEWISE_OP(mark, "", "m*", "", effect)
 // Inputs: the barrier's number, the threads it counts (0 for the whole block), and a vote.
 LANEWISE_OP(barrier, "", "wwm", "", suspends, "sync arrive")
 // After a barrier: the threads that voted true, and the threads that took part.

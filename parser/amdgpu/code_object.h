@@ -41,6 +41,9 @@ struct CodeObject {
   std::vector<KernelRecord> kernels;
   /// For assembly text, the line of the instruction at an address.
   std::function<u32(u32)> line_of;
+  /// Each holds from an origin's position up to the next.
+  std::map<u64, ir::SourceLine> source_lines;
+  std::shared_ptr<ir::SourceFiles> source_files = std::make_shared<ir::SourceFiles>();
 
   /// The code from an address to the end of its range. It is empty if there is none there.
   [[nodiscard]] std::string_view code_at(u64 address) const;

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <memory>
 
+#include "parser/amdgpu/line_table.h"
+
 namespace lanewise::parser::amdgpu {
 namespace {
 
@@ -39,6 +41,7 @@ class Reader {
         relocate(section, header);
     }
     if (!has_metadata_) refuse(header_.e_shoff, "no section holds the AMDGPU metadata note");
+    read_line_table(elf_.get(), object_);
     return std::move(object_);
   }
 

@@ -24,6 +24,7 @@ KernelLowering::KernelLowering(const CodeObject& source, const KernelRecord& rec
       scalar_(target) {
   describe(kernel, record, descriptor);
   kernel.source_name = object.name;
+  kernel.source_files = object.source_files;
   kernel.from_text = object.line_of != nullptr;
   scalar_.set_scalar(true);
   for (u32 i = 0; i < scalar_count; ++i) scalar_.new_register(Operand::Kind::scalar, Life::pinned);
@@ -114,7 +115,10 @@ void KernelLowering::finish_computed_jumps(Operand dispatcher) {
 }
 
 void KernelLowering::set_origin(std::string text, u32 address) {
-  scalar_.set_origin({std::move(text), object.line_of ? object.line_of(address) : address});
+  ir::Origin origin{std::move(text), object.line_of ? object.line_of(address) : address};
+  const auto after = object.source_lines.upper_bound(origin.position);
+  if (after != object.source_lines.begin()) origin.source = std::prev(after)->second;
+  scalar_.set_origin(std::move(origin));
 }
 
 Operand KernelLowering::start_value(const StartValue& start) {
@@ -176,7 +180,10 @@ void KernelLowering::lower_instruction(const Decoded& instruction, u32 address) 
   set_origin(disassemble(instruction), address);
   const std::size_t before = kernel.code.size();
   try {
+    // A branch takes its time even where nothing is left of it.
+    if (instruction.encoding() == Encoding::sopp) scalar_.emit(op::mark);
     Context(*this, instruction, address).run();
+    if (kernel.code.size() == before) scalar_.emit(op::mark);
   } catch (const Error& error) {
     const std::string_view why = error.what();
     const std::string place = kernel.describe_origin(kernel.origins.size() - 1);
@@ -212,8 +219,10 @@ void KernelLowering::run() {
     reads.push_back({.op = &op::parameter, .results = {word}, .inputs = {ir::constant(offset)}});
   }
   kernel.code.insert(kernel.code.begin(), reads.begin(), reads.end());
-  remove_lane_copies(kernel);
-  remove_dead_scalars(kernel);
+  kernel.optimise = [](ir::Kernel& lowered) {
+    remove_lane_copies(lowered);
+    remove_dead_scalars(lowered);
+  };
 }
 
 }  // namespace lanewise::parser::amdgpu

@@ -3,6 +3,9 @@
 
 #include <algorithm>
 
+#include "ir/ops/control.inc"
+#include "parser/ptx/ordering.h"
+
 namespace lanewise::parser::ptx {
 namespace {
 
@@ -113,14 +116,16 @@ void lower_instruction(FunctionLowering& function, const Statement& statement) {
   const std::span modifiers(storage.data(), count);
   const ParsedForm& form = find_form(statement, opcode, modifiers, source);
   Context context(function, statement, form, modifiers);
-  context.ir.set_origin(
-      {source.excerpt(statement.offset, statement.end), source.line(statement.offset)});
+  const ir::Ordering ordering = ordering_of(opcode, modifiers);
+  context.ir.set_origin({source.excerpt(statement.offset, statement.end),
+                         source.line(statement.offset), statement.source, ordering});
   try {
     check_target(context, form, modifiers);
     if (form.form->lower == nullptr) context.unsupported(fmt::format("'{}'", statement.name));
     check_operand_shapes(context, form);
     apply_guard(context);
     form.form->lower(context);
+    if (ordering.fence != ir::Ordering::Fence::none) context.ir.emit(op::mark);
     for (const Modifier& modifier : modifiers) {
       if (!modifier.consumed)
         context.unsupported(fmt::format("'.{}' in '{}'", modifier.word, statement.name));

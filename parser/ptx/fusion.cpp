@@ -39,7 +39,7 @@ std::vector<u32> number_blocks(const ir::Kernel& kernel, const std::vector<std::
     const Instruction& here = code[at];
     const bool goes_to_next =
         here.is(op::jump) && code[at + 1].is(op::label) && code[at + 1].inputs == here.inputs;
-    if (here.is(op::label) || goes_to_next) continue;
+    if (here.is(op::label) || here.is(op::mark) || goes_to_next) continue;
     const bool computes = (here.op->traits & ~(ir::trait::hot | ir::trait::rounds)) == 0;
     if (here.op->has(ir::trait::branches) || (here.guard && !computes)) starts[at + 1] = true;
     for (const Operand operand : here.inputs) {

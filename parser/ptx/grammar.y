@@ -25,6 +25,9 @@ using Kind = Expression::Kind;
 
 int ptx_lex(PTX_STYPE*, PTX_LTYPE*, void*);
 
+using lanewise::u32;
+using lanewise::parser::path_in_quotes;
+
 static void ptx_error(const Span* at, void*, SyntaxBuilder& b, std::string_view problem) {
   invalid(b.source, at->begin, "{}", problem == "memory exhausted" ? "this is nested too deeply" : problem);
 }
@@ -40,7 +43,8 @@ static void ptx_error(const Span* at, void*, SyntaxBuilder& b, std::string_view 
 
 %token VERSION ".version" TARGET ".target" ADDRESS_SIZE ".address_size" SOURCE_FILE ".file" LOC ".loc"
 %token PRAGMA ".pragma" ENTRY ".entry" FUNC ".func" ALIAS ".alias" ATTRIBUTE ".attribute"
-%token PROTOTYPE ".callprototype" TARGETS ".branchtargets" STRING "string"
+%token PROTOTYPE ".callprototype" TARGETS ".branchtargets"
+%token <expression> STRING "string"
 %token <expression> NAME "name" WORD "directive" INTEGER "integer" FLOAT "number"
 %type <expression> names integers word words directives guard modifiers operands some_operands operand
 %type <variable> declarator shaped
@@ -75,7 +79,10 @@ item:
   | function_head ';'
   | function_head block;
 
-source_file: SOURCE_FILE INTEGER STRING | SOURCE_FILE INTEGER STRING STRING | source_file ',' INTEGER;
+source_file:
+    SOURCE_FILE INTEGER STRING        { b.syntax.files[$2->bits] = path_in_quotes($3->text); }
+  | SOURCE_FILE INTEGER STRING STRING { b.syntax.files[$2->bits] = path_in_quotes($4->text, $3->text); }
+  | source_file ',' INTEGER;
 pragma: PRAGMA strings ';';
 strings: STRING | strings ',' STRING;
 
@@ -147,7 +154,7 @@ statement:
   | guard NAME modifiers operands ';'      { b.add_instruction({@1.begin, @4.end}, $1, $2, $3, $4); };
 prototype_results: parameters { $$ = &b.syntax.signature_pool.emplace_back(Signature{b.take_declared()}); };
 location:
-    LOC INTEGER INTEGER INTEGER
+    LOC INTEGER INTEGER INTEGER { b.source_line = {static_cast<u32>($2->bits), static_cast<u32>($3->bits)}; }
   | location ',' NAME NAME
   | location ',' NAME NAME '+' INTEGER
   | location ',' NAME INTEGER INTEGER INTEGER;

@@ -286,6 +286,7 @@ void KernelLowering::link() {
 }
 
 ir::Kernel KernelLowering::run() && {
+  kernel.source_files = module.files;
   read_directives();
   routine(root_);
   while (!pending_.empty()) {

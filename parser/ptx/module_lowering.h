@@ -24,6 +24,7 @@ class ModuleLowering {
 
   const SourceText& source;
   const Syntax syntax;
+  std::shared_ptr<const ir::SourceFiles> files = std::make_shared<ir::SourceFiles>(syntax.files);
   Target target;
   unsigned version = 0;
   Scope globals;

@@ -55,7 +55,7 @@ POWER  [eE][-+]?[0-9]+
 (0[xX]{HEX}+|0[bB][01]+|[0-9]+)U? { yylval->expression = yyextra->integer(*yylloc); return INTEGER; }
 ({NAME})(\.{PART})*             { yylval->expression = yyextra->make(Kind::name, *yylloc); return NAME; }
 \.{PART}                        { yylval->expression = yyextra->make(Kind::word, *yylloc); return WORD; }
-\"([^"\\\n]|\\.)*\"             return STRING;
+\"([^"\\\n]|\\.)*\"             { yylval->expression = yyextra->make(Kind::word, *yylloc); return STRING; }
 
 "<<"|">>"                       return SHIFT;
 "<="|">="                       return ORDER;

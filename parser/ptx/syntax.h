@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/source_line.h"
 #include "parser/source_text.h"
 
 namespace lanewise::parser::ptx {
@@ -73,6 +74,7 @@ struct Statement {
   Expressions operands;
   const Variable* variable = nullptr;
   const Signature* signature = nullptr;
+  ir::SourceLine source = {};  ///< From the last .loc.
 };
 
 struct Function {
@@ -91,6 +93,7 @@ struct Syntax {
   std::vector<const Variable*> variables;
   std::deque<Function> functions;
   std::vector<std::pair<const Expression*, const Expression*>> aliases;
+  ir::SourceFiles files;
 
   // Owners of what the pointers above point to.
   std::deque<Expression> expression_pool;

@@ -215,6 +215,7 @@ void SyntaxBuilder::add_declared_to_module() {
 }
 
 void SyntaxBuilder::begin_function(const Expression* linkage, bool is_entry) {
+  source_line = {};
   syntax.functions.push_back(
       {.is_entry = is_entry, .linkage = linkage != nullptr ? linkage->items : Expressions{}});
 }
@@ -235,6 +236,7 @@ void SyntaxBuilder::add_instruction(Span span, const Expression* guard, const Ex
                                     const Expression* modifiers, Expression* operands) {
   Statement& statement = add(Statement::Kind::instruction, span);
   statement.guard = guard;
+  statement.source = source_line;
   statement.name = opcode->text;
   statement.name_offset = opcode->offset;
   statement.operands = std::move(operands->items);

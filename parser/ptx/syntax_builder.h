@@ -50,6 +50,7 @@ class SyntaxBuilder {
   const SourceText& source;
   Syntax syntax;
   Expressions words;
+  ir::SourceLine source_line;
   u32 position = 0;   ///< The scanner's.
   u32 opened_at = 0;  ///< The start of the comment or section that the scanner is in.
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cfenv>
 
-#include "executive/interpreter/block.h"
+#include "executive/interpreter/cluster.h"
 #include "executive/interpreter/frame.h"
 #include "executive/interpreter/handlers/handlers.h"
 #include "ir/ops/control.inc"
@@ -111,6 +111,7 @@ void arrive(const Frame& frame) {
             "barrier {} for {} threads: the number must be below {}, and the threads whole waves",
             number, threads, Block::barrier_count));
   }
+  for (const auto& watcher : frame.wave.block.cluster.watchers) watcher->arrived(frame, number);
   frame.wave.block.arrive(frame.wave, number, threads, frame.mask(2) & frame.active, waits);
 }
 
@@ -122,6 +123,8 @@ void barrier(const Step* step, std::byte* registers, u64 active, Wave& wave) {
   if (wave.barrier) return wave.park(step->after<3>(), active);
   LANEWISE_GO(step->after<3>());
 }
+
+void mark(const Frame& /*frame*/) {}
 
 void barrier_votes(const Frame& frame) {
   for (const unsigned lane : frame.lanes()) {
@@ -174,6 +177,7 @@ void add_control_handlers(Registry& registry) {
   registry.add<simple<trap>>(op::trap);
   registry.add<set_active>(op::set_active);
   registry.add<yield>(op::yield);
+  registry.add<simple<mark>>(op::mark);
   registry.add(op::barrier, [](const ir::Instruction& instruction, ir::Control) -> Handler {
     return static_cast<ir::Barrier>(instruction.variant) == ir::Barrier::sync ? barrier<true>
                                                                               : barrier<false>;

@@ -13,11 +13,11 @@ using Kind = Node::Kind;
 constexpr std::string_view next_vgpr = ".amdgcn.next_free_vgpr";
 constexpr std::string_view next_sgpr = ".amdgcn.next_free_sgpr";
 
-/// Debug information and linkage mean nothing to a file that is loaded on its own.
+/// Linkage and most debug information mean nothing to a file that is loaded on its own.
 bool is_ignored(std::string_view name) {
   static constexpr std::string_view names[] = {
-      ".file",   ".loc",   ".loc_label", ".ident",     ".addrsig",  ".addrsig_sym", ".globl",
-      ".global", ".local", ".hidden",    ".protected", ".internal", ".cg_profile"};
+      ".loc_label", ".ident",  ".addrsig",   ".addrsig_sym", ".globl",     ".global",
+      ".local",     ".hidden", ".protected", ".internal",    ".cg_profile"};
   return name.starts_with(".cfi_") || index_in(names, name);
 }
 
@@ -51,10 +51,29 @@ void Assembler::statement(const Node& statement) {
     instruction(statement);
   } else if (!is_ignored(statement.word) && !data_directive(statement, symbols_, linker_) &&
              !symbol_directive(statement) && !section_directive(statement) &&
-             !target_directive(statement)) {
+             !target_directive(statement) && !line_directive(statement)) {
     throw Refusal(ErrorKind::unsupported, statement.text,
                   fmt::format("the directive {} is unknown or not supported", statement.word));
   }
+}
+
+bool Assembler::line_directive(const Node& statement) {
+  if (statement.word != ".file" && statement.word != ".loc") return false;
+  const std::vector<Node>& parts = statement.parts;
+  const auto is = [&](std::size_t i, Kind kind) {
+    return i < parts.size() && parts[i].kind == kind;
+  };
+  const auto number = [&](std::size_t i) -> u32 {
+    return parse_integer(parts[i].word).value_or(0);
+  };
+  if (is(0, Kind::integer) && is(1, Kind::integer)) {
+    object_.source_lines[line(statement.text)] = {number(0), number(1)};
+  } else if (is(0, Kind::integer) && is(1, Kind::string)) {
+    (*object_.source_files)[number(0)] = is(2, Kind::string)
+                                             ? path_in_quotes(parts[2].text, parts[1].text)
+                                             : path_in_quotes(parts[1].text);
+  }
+  return true;
 }
 
 void Assembler::count_registers(std::string_view symbol, u32 count) {

@@ -25,6 +25,7 @@ class Assembler {
   void count_registers(std::string_view symbol, u32 count);
   /// Each of these returns whether the directive is one of its own.
   bool target_directive(const Node& statement);
+  bool line_directive(const Node& statement);
   bool section_directive(const Node& statement);
   bool symbol_directive(const Node& statement);
   void set_target(const Node& name);

@@ -17,6 +17,7 @@
 
 #include "lanewise/dim3.h"
 #include "lanewise/error.h"
+#include "lanewise/finding.h"
 
 namespace lanewise {
 
@@ -32,6 +33,9 @@ struct Settings {
   /// A block whose loops run more steps than this fails the launch. A step is one op of one wave.
   std::uint64_t step_limit = std::uint64_t{1} << 33;
   std::uint64_t heap_bytes = 8 << 20;  ///< For `malloc` in kernels.
+  /// "all", "none", or some of "race", "wait" and "unset" with commas between. Empty means "none".
+  std::string checks;
+  std::string findings_file;  ///< Each finding is added to this file as a line of JSON.
 
   /// Reads the LANEWISE_ variables. `device` applies if LANEWISE_DEVICE is not set.
   static Settings from_environment(std::string_view device = "sm_90");
