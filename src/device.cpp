@@ -31,6 +31,7 @@ Device::Device(const Settings& settings)
           ir::device_model(settings.device),
           settings.threads != 0 ? settings.threads : tbb::info::default_concurrency(),
           vector_level(settings.vector_level), settings.step_limit,
+          executive::jit::find_mode(settings.jit),
           executive::GlobalMemory(
               std::min(settings.heap_bytes, executive::GlobalMemory::capacity))}) {}
 
@@ -100,8 +101,10 @@ Kernel Module::kernel(std::string_view name) const {
   if (!state_->programs[index]) {
     std::vector<std::unique_ptr<executive::Observer>> observers;
     for (const auto& make : state_->device->observers) observers.push_back(make());
-    state_->programs[index] = std::make_unique<const executive::Program>(
+    auto program = std::make_unique<executive::Program>(
         state_->image->module.kernels[index], state_->device->level, std::move(observers));
+    executive::jit::attach(*program, state_->device->level, state_->device->jit);
+    state_->programs[index] = std::move(program);
   }
   return {state_, index};
 }

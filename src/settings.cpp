@@ -42,7 +42,6 @@ void require_one_of(const char* name, std::string_view choices) {
 
 Settings Settings::from_environment(std::string_view device) {
   require_one_of("LANEWISE_CHECK", "none");
-  require_one_of("LANEWISE_JIT", "auto off");
   Settings settings;
   settings.device = variable("LANEWISE_DEVICE").empty() ? device : variable("LANEWISE_DEVICE");
   settings.threads = number("LANEWISE_THREADS", 0, most_threads);
@@ -50,6 +49,7 @@ Settings Settings::from_environment(std::string_view device) {
   settings.step_limit =
       number("LANEWISE_STEP_LIMIT", settings.step_limit, std::numeric_limits<u64>::max());
   settings.heap_bytes = number("LANEWISE_HEAP_BYTES", settings.heap_bytes, most_heap_bytes);
+  if (!variable("LANEWISE_JIT").empty()) settings.jit = variable("LANEWISE_JIT");
   return settings;
 }
 

@@ -8,6 +8,7 @@
 
 #include "executive/interpreter/observer.h"
 #include "executive/interpreter/program.h"
+#include "executive/jit/tiering.h"
 #include "executive/memory/global_memory.h"
 #include "ir/device_model.h"
 #include "ir/module.h"
@@ -33,6 +34,7 @@ struct DeviceState {
   unsigned threads;
   numerics::VectorLevel level;
   u64 step_limit;
+  executive::jit::Mode jit;
   executive::GlobalMemory memory;
   /// Each makes an observer for every kernel that is loaded.
   std::vector<std::function<std::unique_ptr<executive::Observer>()>> observers = {};

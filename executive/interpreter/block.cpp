@@ -18,7 +18,7 @@ Block::Block(Cluster& cluster, u32 rank)
 
 void Block::start(Dim3 position) {
   id = position;
-  std::memset(shared.data(), 0, cluster.launch.shared_bytes());
+  if (const u32 bytes = waves[0].shared.count; bytes != 0) std::memset(shared.data(), 0, bytes);
   if (std::exchange(open_barriers_, 0) != 0) barriers_ = {};
   running_waves_ = waves.size();
   for (Wave& wave : waves) wave.start();
@@ -27,19 +27,19 @@ void Block::start(Dim3 position) {
 void Block::arrive(Wave& wave, u32 number, u32 threads, u64 votes, bool waits) {
   Barrier& barrier = barriers_[number];
   if (barrier.arrived++ == 0) ++open_barriers_;
-  barrier.expected = threads == 0 ? 0 : threads / wave.lanes;
-  barrier.votes.ayes += std::popcount(votes);
-  barrier.votes.voters += std::popcount(wave.alive);
+  barrier.expected = threads >> std::countr_zero(wave.lanes);
+  // The baseline instruction set has no population count.
+  if (votes != 0) barrier.votes.ayes += std::popcount(votes);
+  barrier.votes.voters +=
+      wave.alive == low_bits(wave.lanes) ? wave.lanes : std::popcount(wave.alive);
   if (waits) {
     barrier.waiting |= u32{1} << wave.index;
     wave.barrier = number;
   }
-  release_if_complete(barrier);
+  if (threads != 0 || barrier.arrived >= running_waves_) release_if_complete(barrier);
 }
 
-void Block::wave_ended() {
-  --running_waves_;
-  if (open_barriers_ == 0) return;
+void Block::release_complete() {
   for (Barrier& barrier : barriers_) {
     if (barrier.arrived != 0) release_if_complete(barrier);
   }

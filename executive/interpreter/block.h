@@ -26,7 +26,10 @@ class Block {
 
   /// A wave reaches a barrier that counts `threads`, or with 0 all that have not ended.
   void arrive(Wave& wave, u32 number, u32 threads, u64 votes, bool waits);
-  void wave_ended();
+  void wave_ended() {
+    --running_waves_;
+    if (open_barriers_ != 0) release_complete();
+  }
 
   /// The address that this block has for the first byte of its shared memory.
   [[nodiscard]] u32 shared_address() const;
@@ -46,6 +49,7 @@ class Block {
     Votes votes;
   };
 
+  void release_complete();
   void release_if_complete(Barrier& barrier);
 
   std::array<Barrier, barrier_count> barriers_;

@@ -2,16 +2,22 @@
 
 #include "executive/interpreter/interruption.h"
 #include "executive/interpreter/mbarrier.h"
+#include "executive/jit/tiering.h"
 
 namespace lanewise::executive {
 namespace {
 
 /// A turn that only waits in vain counts against the step limit as if it had this many steps.
 constexpr u64 idle_turn_steps = 2048;
+/// The JIT hears of work in portions of about this many steps.
+constexpr u64 reported_steps = 1 << 14;
 
 }  // namespace
 
-Cluster::Cluster(const Launch& launch) : launch(launch), windows(launch.program.windows) {
+Cluster::Cluster(const Launch& launch)
+    : launch(launch),
+      windows(launch.program.windows),
+      clusters_(launch.grid.volume() / launch.cluster.volume()) {
   for (u32 rank = 0; rank < launch.cluster.volume(); ++rank) {
     blocks.push_back(std::make_unique<Block>(*this, rank));
   }
@@ -22,12 +28,24 @@ Cluster::Cluster(const Launch& launch) : launch(launch), windows(launch.program.
 void Cluster::run(u64 rank, Interruption& interruption) {
   start(rank);
   while (take_round()) {
+    if (unreported_ >= reported_steps) report_work();
     if (steps_ > Wave::turn_steps && interruption.abandoned()) return;
     if (steps_ > launch.step_limit) fail_step_limit();
   }
+  const ir::Kernel& kernel = launch.program.kernel;
+  const u64 straight = kernel.code.size() * blocks.size() * blocks[0]->waves.size();
+  unreported_ += straight;
+  ahead_ = (steps_ + straight) * (clusters_ - 1 - rank);
+  if (unreported_ >= reported_steps || ahead_ == 0) report_work();
+}
+
+void Cluster::report_work() {
+  if (launch.program.tiering) launch.program.tiering->note_work(unreported_, ahead_);
+  unreported_ = 0;
 }
 
 Dim3 Cluster::block_position(const Launch& launch, u64 rank, u32 block) {
+  if (launch.cluster == Dim3{}) return launch.grid.position(rank);
   const Dim3 size = launch.cluster, inside = size.position(block);
   const Dim3 corner =
       Dim3{launch.grid.x / size.x, launch.grid.y / size.y, launch.grid.z / size.z}.position(rank);
@@ -52,6 +70,7 @@ bool Cluster::take_round() {
       const bool idle = failed_waits_.size() > failed_before && steps < idle_turn_steps;
       idle_turns_ = idle ? idle_turns_ + 1 : 0;
       steps_ += steps;
+      unreported_ += steps;
       ran = true;
     }
     unfinished |= !block->finished();

@@ -55,7 +55,11 @@ class Cluster {
   [[nodiscard]] std::string describe(const Wave& wave) const;
   [[noreturn]] void fail_stuck(ErrorKind kind, const std::string& headline) const;
 
+  void report_work();
+
+  const u64 clusters_;  ///< Of the grid.
   u64 steps_ = 0, idle_turns_ = 0;
+  u64 unreported_ = 0, ahead_ = 0;  ///< Steps run, and an estimate of those left in the launch.
   std::vector<FailedWait> failed_waits_;  ///< Of this round.
 };
 

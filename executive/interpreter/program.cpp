@@ -19,13 +19,6 @@ namespace {
 using ir::Instruction;
 using ir::Operand;
 
-/// The steps that an instruction counts as, roughly by its time, so that every kind of endless loop
-/// meets the step limit after a similar wait.
-u32 weight(const Instruction& instruction) {
-  if (instruction.detail) return 64;  // Matrix products and bulk copies.
-  return instruction.op->has(ir::trait::suspends) ? 4 : 1;
-}
-
 class Encoder {
  public:
   Encoder(Program& program, std::size_t prologue, numerics::VectorLevel level)
@@ -44,6 +37,7 @@ class Encoder {
         settle();
         append(control::stop, 0, {});
         program_.body = size();
+        if (allocator_.has_pinned()) append(control::clear, 0, {});
       }
       encode(kernel_.code[index_]);
     }
@@ -216,6 +210,11 @@ class Encoder {
 };
 
 }  // namespace
+
+u32 weight(const ir::Instruction& instruction) {
+  if (instruction.detail) return 64;  // Matrix products and bulk copies.
+  return instruction.op->has(ir::trait::suspends) ? 4 : 1;
+}
 
 Program::Program(ir::Kernel source, numerics::VectorLevel level)
     : Program(std::move(source), level, {}) {}

@@ -12,6 +12,9 @@
 namespace lanewise::executive {
 
 class Observer;
+namespace jit {
+class Tiering;
+}
 
 /// A register that holds a constant: in every lane, or as a scalar or mask.
 struct ConstantRegister {
@@ -30,6 +33,10 @@ struct RegisterLayout {
   u32 exchange_offset = 0;
   std::vector<ConstantRegister> constants;
 };
+
+/// The steps that an instruction counts as, roughly by its time, so that every kind of endless loop
+/// meets the step limit after a similar wait.
+u32 weight(const ir::Instruction& instruction);
 
 struct Program {
   /// Throws if the kernel has an unsupported instruction.
@@ -52,6 +59,7 @@ struct Program {
   bool has_loops = false;
   std::vector<std::unique_ptr<Observer>> observers;
   std::vector<u32> offsets;  ///< Of each instruction's step, in a program that has observers.
+  std::shared_ptr<jit::Tiering> tiering;  ///< Null unless the JIT may compile it.
   mutable std::once_flag margin_warning;  ///< See access.cpp.
 };
 

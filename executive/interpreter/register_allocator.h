@@ -17,6 +17,7 @@ class RegisterAllocator {
   /// The offset of a register, or of a constant that is read as `kind`.
   u32 offset(ir::Operand operand, ir::Operand::Kind kind);
 
+  [[nodiscard]] bool has_pinned() const { return layout_.pinned_bytes != 0; }
   RegisterLayout finish() &&;
 
  private:

@@ -28,6 +28,13 @@ struct [[gnu::packed]] Step {
   static constexpr u32 size_for(std::size_t operands) {
     return align_up(sizeof(Step) + operands * sizeof(u32), 8);
   }
+  /// The JIT replaces a step's handler while other threads run it.
+  [[nodiscard]] Handler current_handler() const {
+    return __atomic_load_n(reinterpret_cast<const Handler*>(this), __ATOMIC_ACQUIRE);
+  }
+  void swap_handler(Handler other) const {
+    __atomic_store_n(reinterpret_cast<Handler*>(const_cast<Step*>(this)), other, __ATOMIC_RELEASE);
+  }
   [[nodiscard]] u32 operand(unsigned index) const {
     return reinterpret_cast<const u32*>(this + 1)[index];
   }
@@ -46,10 +53,10 @@ struct [[gnu::packed]] Step {
 };
 
 /// Ends a handler by going on to a step, with its own `registers`, `active` and `wave`.
-#define LANEWISE_GO(to)                                                        \
-  do {                                                                         \
-    const ::lanewise::executive::Step* const go_to = (to);                     \
-    [[clang::musttail]] return go_to->handler(go_to, registers, active, wave); \
+#define LANEWISE_GO(to)                                                                  \
+  do {                                                                                   \
+    const ::lanewise::executive::Step* const go_to = (to);                               \
+    [[clang::musttail]] return go_to->current_handler()(go_to, registers, active, wave); \
   } while (false)
 
 }  // namespace lanewise::executive

@@ -26,36 +26,28 @@ Wave::Wave(Block& block, u32 index)
       shared{.host = block.shared.data(),
              .bias = -block.shared_address(),
              .count = block.cluster.launch.shared_bytes()},
+      parameters(block.cluster.launch.parameters.data()),
       lanes(wave_lanes(block.cluster.launch.program.kernel.control)),
       lockstep(block.cluster.launch.program.kernel.control == ir::Control::lockstep),
       block(block),
       launch(block.cluster.launch),
       index(index),
       registers(launch.program.layout.bytes),
-      local(local_size(launch.program.kernel)) {
+      local(local_size(launch.program.kernel)),
+      first_{launch.program.step_at(launch.program.body),
+             low_bits(std::min<u64>(lanes, launch.block.volume() - u64{index} * lanes))},
+      past_steps_(launch.program.step_at(launch.program.steps.size() * sizeof(u64))),
+      local_bytes_(local_size(launch.program.kernel)) {
   std::memset(registers.data(), 0, launch.program.layout.bytes);
   for (const ConstantRegister& constant : launch.program.layout.constants) {
     std::fill_n(reinterpret_cast<u32*>(registers.data() + constant.offset), constant.words,
                 constant.value);
   }
-  const Step* prologue = launch.program.step_at(0);
-  prologue->handler(prologue, registers.data(), low_bits(lanes), *this);
+  run({launch.program.step_at(0), low_bits(lanes)});
 }
 
-void Wave::start() {
-  const Program& program = launch.program;
-  if (program.layout.pinned_bytes != 0)
-    std::memset(registers.data(), 0, program.layout.pinned_bytes);
-  if (program.kernel.local_bytes != 0) std::memset(local.data(), 0, local_size(program.kernel));
-  alive = low_bits(std::min<u64>(lanes, launch.block.volume() - u64{index} * lanes));
-  clock = 0;
-  product_groups = 0;
-  stalled_ = false;
-  strands_.clear();
-  park(program.step_at(program.body), alive);
-}
-
-void Wave::park(const Step* at, u64 which, State state) {
+void Wave::park_among_others(const Step* at, u64 which, State state) {
+  if (sole_.at != nullptr) strands_.push_back({std::exchange(sole_.at, nullptr), sole_.lanes});
   for (Strand& strand : strands_) {
     if (strand.at == at && strand.state == state) {
       strand.lanes |= which;
@@ -68,20 +60,15 @@ void Wave::park(const Step* at, u64 which, State state) {
   strand.state = state;
 }
 
-std::pair<const Step*, u64> Wave::take_lowest() {
-  const Step* lowest = launch.program.step_at(launch.program.steps.size() * sizeof(u64));
-  const Step* const none = next_parked = lowest;
-  if (strands_.size() == 1 && strands_[0].state == State::ready) [[likely]] {
-    const std::pair only(strands_[0].at, strands_[0].lanes);
-    strands_.clear();
-    return only;
-  }
+Wave::Ready Wave::take_lowest() {
+  const Step* lowest = next_parked = past_steps_;
+  if (sole_.at != nullptr) return {std::exchange(sole_.at, nullptr), sole_.lanes};
   for (const Strand& strand : strands_) {
     if (strand.state != State::ready || strand.at == lowest) continue;
     next_parked = std::min(next_parked, std::max(strand.at, lowest));
     lowest = std::min(lowest, strand.at);
   }
-  if (lowest == none) return {};
+  if (lowest == past_steps_) return {};
   u64 taken = 0;
   for (std::size_t i = strands_.size(); i-- > 0;) {
     if (strands_[i].state != State::ready || strands_[i].at != lowest) continue;
@@ -92,14 +79,12 @@ std::pair<const Step*, u64> Wave::take_lowest() {
   return {lowest, taken};
 }
 
-u64 Wave::take_turn() {
-  steps_left = turn_steps;
-  polls_left = turn_polls;
-  while (steps_left > 0 && !barrier && !stalled_) {
-    if (const auto [at, which] = take_lowest(); at != nullptr) {
+void Wave::run_strands() {
+  while (steps_left > 0 && can_run()) {
+    if (const Ready lowest = take_lowest(); lowest.at != nullptr) {
       // The count outlasts parking, or a loop that diverges or calls would never use it up.
       if (polls_left < 0) polls_left = turn_polls;
-      at->handler(at, registers.data(), which, *this);
+      run(lowest);
       continue;
     }
     stalled_ = true;
@@ -110,16 +95,6 @@ u64 Wave::take_turn() {
     }
     break;
   }
-  const u64 steps = turn_steps - steps_left;
-  clock += steps;
-  return steps;
-}
-
-void Wave::end(u64 which) {
-  alive &= lockstep ? 0 : ~which;
-  if (alive != 0) return release_gathered();
-  stalled_ = true;
-  block.wave_ended();
 }
 
 void Wave::gather(const Step* at, u64 which, u32 members, Body exchange) {
@@ -190,7 +165,8 @@ void Wave::exchange(const std::vector<Strand*>& group) {
 
 std::string Wave::describe_strands() const {
   std::string text;
-  for (const Strand& strand : strands_) {
+  for (const Strand& strand :
+       sole_.at != nullptr ? std::vector<Strand>{{sole_.at, sole_.lanes}} : strands_) {
     std::string doing = "run at";
     u32 origin = source_of(launch, strand.at).origin;
     if (strand.state == State::gathering) {

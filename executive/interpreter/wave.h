@@ -6,6 +6,7 @@
 #pragma once
 
 #include <bit>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <vector>
@@ -67,16 +68,40 @@ class Wave {
   Wave(Block& block, u32 index);
 
   /// Puts every lane at the start of the kernel.
-  void start();
+  void start() {
+    if (local_bytes_ != 0) std::memset(local.data(), 0, local_bytes_);
+    alive = first_.lanes;
+    clock = product_groups = 0;
+    stalled_ = false;
+    strands_.clear();
+    sole_ = first_;
+  }
   [[nodiscard]] bool can_run() const { return !barrier && !stalled_; }
   /// Runs strands until none is ready or the turn is used up. Returns the steps that loops counted.
-  u64 take_turn();
+  u64 take_turn() {
+    steps_left = turn_steps;
+    polls_left = turn_polls;
+    if (sole_.at != nullptr) run_sole();
+    if (can_run()) run_strands();
+    const u64 steps = turn_steps - steps_left;
+    clock += steps;
+    return steps;
+  }
 
   // A handler calls one of these before it returns.
-  void park(const Step* at, u64 which, Strand::State state = Strand::State::ready);
+  void park(const Step* at, u64 which, Strand::State state = Strand::State::ready) {
+    if (state != Strand::State::ready || sole_.at != nullptr || !strands_.empty())
+      return park_among_others(at, which, state);
+    sole_ = {at, which};
+  }
   /// Parks lanes at a collective until all live lanes among `members` have come to it.
   void gather(const Step* at, u64 which, u32 members, Body exchange);
-  void end(u64 which);
+  /// Returns true if that was the last of the lanes.
+  bool end(u64 which) {
+    alive &= lockstep ? 0 : ~which;
+    if (alive != 0) release_gathered();
+    return stalled_ = alive == 0;
+  }
 
   /// A line for each strand, saying where it is and what it waits for.
   [[nodiscard]] std::string describe_strands() const;
@@ -88,6 +113,7 @@ class Wave {
   u64 unguarded = 0;  ///< The active lanes outside the guard that is now in force.
   Window* const windows;
   const Window shared;  ///< The block's shared memory: `count` is its size in bytes.
+  const std::byte* const parameters;
   const u32 lanes;
   const bool lockstep;
 
@@ -103,11 +129,29 @@ class Wave {
   u64 product_groups = 0;  ///< How many groups of warpgroup products it has committed.
 
  private:
-  /// Removes the ready strands at the lowest step. Returns that step, or null, and their lanes.
-  std::pair<const Step*, u64> take_lowest();
+  struct Ready {
+    const Step* at = nullptr;
+    u64 lanes = 0;
+  };
+
+  void run(Ready ready) {
+    ready.at->current_handler()(ready.at, registers.data(), ready.lanes, *this);
+  }
+  void run_sole() {
+    next_parked = past_steps_;
+    run({std::exchange(sole_.at, nullptr), sole_.lanes});
+  }
+  void run_strands();
+  void park_among_others(const Step* at, u64 which, Strand::State state);
+  /// Removes the ready strands at the lowest step, if there are any.
+  Ready take_lowest();
   void release_gathered();
   void exchange(const std::vector<Strand*>& group);
 
+  const Ready first_;
+  const Step* const past_steps_;
+  const std::size_t local_bytes_;
+  Ready sole_;  ///< The usual case: one strand, which is ready. Then `strands_` is empty.
   std::vector<Strand> strands_;
   bool stalled_ = false;  ///< No strand can run: all have ended, or they wait for one another.
 };

@@ -7,6 +7,7 @@
 #include "executive/interpreter/cluster.h"
 #include "executive/interpreter/frame.h"
 #include "executive/interpreter/handlers/handlers.h"
+#include "executive/interpreter/launch.h"
 #include "ir/ops/control.inc"
 #include "ir/variants.h"
 
@@ -79,7 +80,7 @@ void jump_table(const Step* step, std::byte* registers, u64 active, Wave& wave) 
 }
 
 void exit_lanes(const Step* /*step*/, std::byte* /*registers*/, u64 active, Wave& wave) {
-  wave.end(active);
+  if (wave.end(active)) wave.block.wave_ended();
 }
 
 void trap(const Frame& frame) {
@@ -99,18 +100,22 @@ void yield(const Step* step, std::byte* /*registers*/, u64 active, Wave& wave) {
   wave.park(step->after<0>(), active, State::yielded);
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_barrier(Frame frame, unsigned lane, u32 number,
+                                                           u32 threads) {
+  frame.fail(
+      ErrorKind::illegal_instruction, lane,
+      fmt::format(
+          "barrier {} for {} threads: the number must be below {}, and the threads whole waves",
+          number, threads, Block::barrier_count));
+}
+
 template <bool waits>
-void arrive(const Frame& frame) {
+[[gnu::always_inline]] inline void arrive(const Frame& frame) {
   // A wave under lockstep control may have no active lane, but its operands are constants.
   const unsigned lane = frame.wave.lockstep ? 0 : frame.first_lane();
   const u32 number = frame.words(0)[lane], threads = frame.words(1)[lane];
-  if (number >= Block::barrier_count || (threads & (frame.wave.lanes - 1)) != 0) {
-    frame.fail(
-        ErrorKind::illegal_instruction, lane,
-        fmt::format(
-            "barrier {} for {} threads: the number must be below {}, and the threads whole waves",
-            number, threads, Block::barrier_count));
-  }
+  if (number >= Block::barrier_count || (threads & (frame.wave.lanes - 1)) != 0)
+    refuse_barrier(frame, lane, number, threads);
   for (const auto& watcher : frame.wave.block.cluster.watchers) watcher->arrived(frame, number);
   frame.wave.block.arrive(frame.wave, number, threads, frame.mask(2) & frame.active, waits);
 }
@@ -136,6 +141,11 @@ void barrier_votes(const Frame& frame) {
 }  // namespace
 
 void control::stop(const Step* /*step*/, std::byte* /*registers*/, u64 /*active*/, Wave& /*wave*/) {
+}
+
+void control::clear(const Step* step, std::byte* registers, u64 active, Wave& wave) {
+  std::memset(registers, 0, wave.launch.program.layout.pinned_bytes);
+  LANEWISE_GO(step->after<0>());
 }
 
 void control::join(const Step* step, std::byte* registers, u64 active, Wave& wave) {

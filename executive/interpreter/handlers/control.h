@@ -16,6 +16,8 @@ struct Cost {
 
 /// Ends the prologue.
 void stop(const Step* step, std::byte* registers, u64 active, Wave& wave);
+/// Zeroes the pinned registers.
+void clear(const Step* step, std::byte* registers, u64 active, Wave& wave);
 /// Stands before a label, where parked lanes may be waiting to merge.
 void join(const Step* step, std::byte* registers, u64 active, Wave& wave);
 /// Starts a guarded run. Operands: the mask, a word that flips it, and the step after `widen`.

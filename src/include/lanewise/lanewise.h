@@ -33,6 +33,7 @@ struct Settings {
   /// A block whose loops run more steps than this fails the launch. A step is one op of one wave.
   std::uint64_t step_limit = std::uint64_t{1} << 33;
   std::uint64_t heap_bytes = 8 << 20;  ///< For `malloc` in kernels.
+  std::string jit = "auto";            ///< "auto" compiles what is hot; or "off" or "always".
   /// "all", "none", or some of "race", "wait" and "unset" with commas between. Empty means "none".
   std::string checks;
   std::string findings_file;  ///< Each finding is added to this file as a line of JSON.

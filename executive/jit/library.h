@@ -1,0 +1,31 @@
+// What the executive asks of liblanewise_jit.so, which is built from compiler/ and holds LLVM.
+#pragma once
+
+#include <memory>
+
+#include "executive/jit/profile.h"
+
+namespace lanewise::executive::jit {
+
+/// A model of the costs, in seconds. Decisions rest on it, so that a busy host does not sway them.
+namespace cost {
+constexpr double load = 15e-3;              ///< Of the library, once a process.
+constexpr double batch = 2e-3;              ///< Each time it compiles anything,
+constexpr double step = 0.25e-3;            ///< and for each step that it compiles.
+constexpr double saved_each_step = 2.5e-9;  ///< Each time a compiled step runs.
+}  // namespace cost
+
+struct Request {
+  Profile& profile;
+  numerics::VectorLevel level;
+  bool everything;  ///< Whatever it costs, and even code that no sample has met.
+  double runs;      ///< How many future runs of a step each sample stands for.
+  double budget;    ///< The most seconds to spend.
+};
+
+/// Sets `compiled` in the sites that it finds worth it, and returns the owner of their code.
+using Compile = std::shared_ptr<void>(const Request& request);
+
+}  // namespace lanewise::executive::jit
+
+extern "C" [[gnu::visibility("default")]] lanewise::executive::jit::Compile* const lanewise_jit;
