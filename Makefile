@@ -2,7 +2,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test benchmark lint configure clean
+.PHONY: all demo test benchmark python lint configure configure-python clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS) --target product
@@ -10,16 +10,24 @@ all: configure
 demo benchmark: all
 	cmake --build $(BUILD) -j $(JOBS) --target $@
 
-test: configure
+python: configure-python
+	cmake --build $(BUILD) -j $(JOBS) --target product lanewise_python
+
+test: $(if $(findstring SANITIZE,$(CMAKE_FLAGS)),configure,configure-python)
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 
-lint: all
+lint: python
 	tools/lint $(BUILD)
 
 configure:
 	@tools/install-packages
 	cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+
+configure-python:
+	@tools/install-packages
+	tools/python-environment $(BUILD)/venv
+	cmake -S . -B $(BUILD) -G Ninja -DLANEWISE_PYTHON=$(abspath $(BUILD))/venv/bin/python $(CMAKE_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

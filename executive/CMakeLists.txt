@@ -3,6 +3,7 @@ find_package(TBB REQUIRED)
 # Numerics sees none of the project's other headers.
 add_library(lanewise_numerics STATIC numerics/convert_array.cpp numerics/vector_level.cpp)
 target_compile_options(lanewise_numerics PRIVATE -Wno-pass-failed)
+target_compile_features(lanewise_numerics PUBLIC cxx_std_20)
 
 lanewise_layer(EXCLUDE "^numerics/|/vectorised/|^jit/compiler/")
 target_link_libraries(lanewise_executive PUBLIC lanewise_ir lanewise_numerics PRIVATE TBB::tbb)

@@ -68,3 +68,13 @@ if(NOT LANEWISE_SANITIZE)
                          SKIP_REGULAR_EXPRESSION "this processor lacks the vector level")
   endforeach()
 endif()
+
+if(TARGET lanewise_python)
+  add_test(NAME python COMMAND ${LANEWISE_PYTHON} -B -m pytest -q -p no:cacheprovider
+                               ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()
+if(NOT LANEWISE_SANITIZE)
+  add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${CMAKE_COMMAND}
+                                ${PROJECT_BINARY_DIR})
+endif()

@@ -1,0 +1,9 @@
+# What find_package(lanewise) reads. It gives lanewise::lanewise and lanewise::numerics.
+include(CMakeFindDependencyMacro)
+find_dependency(fmt)
+find_dependency(nlohmann_json)
+find_dependency(TBB)
+include(${CMAKE_CURRENT_LIST_DIR}/lanewise-targets.cmake)
+
+get_filename_component(lanewise_DROP_IN_DIR ${CMAKE_CURRENT_LIST_DIR}/../../lanewise ABSOLUTE)
+get_filename_component(lanewise_COMMAND ${CMAKE_CURRENT_LIST_DIR}/../../../bin/lanewise ABSOLUTE)

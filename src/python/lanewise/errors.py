@@ -1,0 +1,39 @@
+"""The exceptions that Lanewise raises."""
+
+
+class Error(RuntimeError):
+    """`str(error)` is the whole diagnostic, and `kind` classifies it, as "illegal_address" does."""
+
+    def __init__(self, message: str, kind: str = "invalid_value") -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class InvalidValue(Error, ValueError):
+    """A bad argument, setting or launch shape."""
+
+
+class NotFound(Error, LookupError):
+    """The module has no such kernel or variable."""
+
+
+class ModuleError(Error):
+    """A module is malformed, is for another device, or uses something that Lanewise lacks."""
+
+
+class KernelFault(Error):
+    """A kernel went wrong while it ran. The device stays usable."""
+
+
+_KINDS = {
+    InvalidValue: "invalid_value invalid_cluster grid_too_large",
+    NotFound: "not_found",
+    ModuleError: "invalid_ptx invalid_image wrong_target unsupported",
+    KernelFault: "illegal_address misaligned_address illegal_instruction stack_overflow assertion "
+    "trap deadlock step_limit finding",
+}
+
+
+def make_error(message: str, kind: str) -> Error:
+    """The exception for an error of the C++ library."""
+    return next((each for each in _KINDS if kind in _KINDS[each].split()), Error)(message, kind)
