@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from cuda_driver import Driver
 from matrix_kernels import (
     BITS,
     THREADS,
-    Driver,
+    run,
     Registers,
     descriptor,
     fill_shared,
@@ -82,7 +83,7 @@ def compute(driver: Driver, file: Any) -> Array:
 
     target = "sm_90a" if instruction == "wgmma" else "sm_89" if types[1][0] == "e" else "sm_80"
     data = np.concatenate([a, b, c], axis=1).tobytes()
-    output = driver.run(kernel(body, inputs, result, target), len(sums), data, result)
+    output = run(driver, kernel(body, inputs, result, target), len(sums), data, result)
     results: Array = np.frombuffer(output, sums.dtype).reshape(len(sums), result.words, -1)[place]
     return results.ravel()[: len(file["d"])]
 

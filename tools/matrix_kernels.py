@@ -1,8 +1,9 @@
 """Builds kernels around one matrix instruction, and runs them through any libcuda."""
 
-import ctypes
 import re
 from dataclasses import dataclass
+
+from cuda_driver import Driver
 
 THREADS = 128
 BITS = {"b1": 1, "s4": 4, "u4": 4, "s8": 8, "u8": 8, "e4m3": 8, "e5m2": 8, "f16": 16, "bf16": 16}
@@ -97,36 +98,5 @@ def warpgroup_product(instruction: str) -> str:
     )
 
 
-class Driver:
-    """The first device of a libcuda."""
-
-    def __init__(self, library: str) -> None:
-        self.library = ctypes.CDLL(library)
-        context = ctypes.c_void_p()
-        self.call("cuInit", 0)
-        self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
-        self.call("cuCtxSetCurrent", context)
-
-    def call(self, name: str, *arguments: object) -> None:
-        if status := getattr(self.library, name)(*arguments):
-            raise RuntimeError(f"{name} returned {status}")
-
-    def run(self, text: str, blocks: int, data: bytes, result: Registers) -> bytes:
-        module, function = ctypes.c_void_p(), ctypes.c_void_p()
-        self.call("cuModuleLoadData", ctypes.byref(module), text.encode())
-        self.call("cuModuleGetFunction", ctypes.byref(function), module, b"k")
-        output = ctypes.create_string_buffer(4 * THREADS * blocks * result.words)
-        pointers = [ctypes.c_uint64(), ctypes.c_uint64()]
-        for pointer, contents in zip(pointers, (output.raw, data), strict=True):
-            self.call("cuMemAlloc_v2", ctypes.byref(pointer), ctypes.c_size_t(len(contents)))
-            self.call("cuMemcpyHtoD_v2", pointer, contents, ctypes.c_size_t(len(contents)))
-        parameters = (ctypes.c_void_p * 2)(*map(ctypes.addressof, pointers))
-        self.call(
-            "cuLaunchKernel", function, blocks, 1, 1, THREADS, 1, 1, 0, None, parameters, None
-        )
-        self.call("cuCtxSynchronize")
-        self.call("cuMemcpyDtoH_v2", output, pointers[0], ctypes.c_size_t(len(output)))
-        for pointer in pointers:
-            self.call("cuMemFree_v2", pointer)
-        self.call("cuModuleUnload", module)
-        return output.raw
+def run(driver: Driver, text: str, blocks: int, data: bytes, result: Registers) -> bytes:
+    return driver.run(text, blocks, THREADS, data, 4 * THREADS * blocks * result.words)

@@ -9,12 +9,13 @@ import hashlib
 import re
 from pathlib import Path
 
+from cuda_driver import Driver
 from matrix_cases import STYLES, Case, all_cases
-from matrix_kernels import Driver
+from matrix_kernels import run
 
 
 def digest(driver: Driver, case: Case) -> str:
-    output = driver.run(case.text(), len(STYLES), case.data(), case.result)
+    output = run(driver, case.text(), len(STYLES), case.data(), case.result)
     return hashlib.sha256(output).hexdigest()[:12]
 
 

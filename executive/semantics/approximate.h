@@ -1,11 +1,12 @@
-// Meanings of ir/ops/approximate.inc: each result is within one unit in the last place of the true
-// value. That is inside each vendor's error bound, but need not be the hardware's bits.
+// Meanings of ir/ops/approximate.inc. Each result here is within one unit in the last place of the
+// true value. That is inside AMD's error bounds, but need not be the hardware's bits.
 #pragma once
 
 #include <cmath>
 #include <numbers>
 
 #include "executive/semantics/host_float.h"
+#include "executive/semantics/special_function.h"
 
 namespace lanewise::semantics {
 
@@ -47,27 +48,6 @@ T log2(Mode mode, T a) {
   const double result = static_cast<s32>(exponent) + 2 * std::numbers::log2e * s * series;
   const double not_finite = x < 0 ? NAN : x, special = x == 0 ? -HUGE_VAL : not_finite;
   return finish(mode, x > 0 && x < HUGE_VAL ? result : special, a);
-}
-
-template <class T>
-T sin(Mode mode, T a) {
-  return finish(mode, std::sin(double{input(mode, a)}), a);
-}
-
-template <class T>
-T cos(Mode mode, T a) {
-  return finish(mode, std::cos(double{input(mode, a)}), a);
-}
-
-template <class T>
-T tanh(Mode mode, T a) {
-  const double x = input(mode, a), size = __builtin_elementwise_abs(x);
-  // tanh x = t / (t + 2), where t = e^2x - 1. From 10 on it rounds to one.
-  const double power = 2 * std::numbers::log2e * (size < 10 ? size : 10);
-  const double whole = __builtin_elementwise_rint(power), rest = power - whole;
-  const double scale = power_of_two(static_cast<s32>(whole));
-  const double t = scale * rest * exp2_series<9>(rest) + (scale - 1);
-  return finish(mode, a.is_nan() ? x : __builtin_elementwise_copysign(t / (t + 2), x), a);
 }
 
 template <class T>

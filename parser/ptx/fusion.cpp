@@ -10,6 +10,7 @@
 #include "ir/ops/control.inc"
 #include "ir/ops/floating.inc"
 #include "parser/ptx/data_type.h"
+#include "parser/ptx/folding.h"
 
 namespace lanewise::parser::ptx {
 namespace {
@@ -135,11 +136,10 @@ class Uses {
     return {};
   }
 
-  /// ptxas folds away a product of constants, or one with 1.
+  /// ptxas folds away a product with 1.
   static bool stays_a_product(const Instruction& instruction) {
     const u64 one = instruction.type == ir::Type::f64 ? std::bit_cast<u64>(1.0) : 0x3f80'0000;
-    return !std::ranges::all_of(instruction.inputs, &Operand::is_constant) &&
-           !equals(input(instruction, 0), one) && !equals(input(instruction, 1), one);
+    return !equals(input(instruction, 0), one) && !equals(input(instruction, 1), one);
   }
 
   void visit(std::size_t at, bool unrounded) {
@@ -243,8 +243,11 @@ void rewrite(ir::Builder& ir, const std::vector<Sum>& sums) {
 }  // namespace
 
 void Fusion::apply(ir::Builder& ir) const {
-  if (unrounded_.size() < 2) return;
-  Uses uses(ir.kernel(), number_blocks(ir.kernel(), branches_), unrounded_);
+  const std::vector<bool> known = fold(ir.kernel());
+  std::vector<std::size_t> unrounded = unrounded_;
+  std::erase_if(unrounded, [&](std::size_t at) { return known[at]; });
+  if (unrounded.size() < 2) return;
+  Uses uses(ir.kernel(), number_blocks(ir.kernel(), branches_), unrounded);
   choose_terms(uses.sums);
   rewrite(ir, uses.sums);
 }

@@ -16,6 +16,7 @@ class Fusion {
   /// The hardware's code branches here, though the IR does not.
   void note_branch(const ir::Builder& ir) { branches_.push_back(ir.kernel().code.size()); }
 
+  /// Folds first, as ptxas does.
   void apply(ir::Builder& ir) const;
 
  private:

@@ -29,7 +29,7 @@ constexpr const char* introduction = R"(# Coverage
 | `hardware` | Exact. The tests replay results that this kind of GPU gave. |
 | `manual` | Exact by the vendor's manual. PTX also follows what an H100 showed. |
 | `model` | Exact by a published model of the hardware. |
-| `assumed` | The manual leaves something open. |
+| `assumed` | The manual leaves something open. PTX's approximations give an H100's bits. |
 | `bound` | Within the manual's error bound; the bits may differ from a GPU's. |
 | `no` | Unsupported. A kernel that has it fails to load. |
 | empty | The device has no such instruction. |
@@ -119,8 +119,8 @@ bool device_has(const ptx::ParsedForm& form, const ir::DeviceModel& device) {
 std::string_view mark(const ptx::ParsedForm& form, const ir::DeviceModel& device, bool recorded) {
   if (!device_has(form, device)) return "";
   if (form.form->lower == nullptr) return "no";
-  if (is_approximate(form)) return "bound";
   if (recorded && device.version == 90) return "hardware";
+  if (is_approximate(form)) return "assumed";
   const bool multiplies = form.opcode == "mma" || describe(form).find(".mma") != std::string::npos;
   return multiplies ? "model" : "manual";
 }

@@ -203,7 +203,7 @@ std::vector<std::string> derivable_rows() {
   for (const ParsedForm& parsed : all_forms()) {
     const Form& form = *parsed.form;
     if (is_arithmetic(parsed) && form.lower != nullptr && !form.dropped &&
-        form.since.has_target(recorded_target) && !is_approximate(parsed)) {
+        form.since.has_target(recorded_target)) {
       rows.push_back(fmt::format("{}; {}", form.pattern, form.operands));
     }
   }

@@ -14,12 +14,13 @@ namespace fs = std::filesystem;
 constexpr std::size_t digest_digits = 6, most_file_bytes = 16 << 20;
 constexpr std::string_view device_mark = "// Recorded on ", arrow = " => ";
 constexpr std::string_view row_mark = "// row ", launch_mark = "// launch ";
+constexpr std::string_view long_mark = "// long launch ";
 
 struct Options {
   fs::path library, dump;
   std::vector<fs::path> files;
   std::string only;
-  bool records = false;
+  bool records = false, runs_long = false;
 };
 
 void write_file(const fs::path& path, std::string_view bytes) {
@@ -42,7 +43,8 @@ class Recorder {
       const std::string_view line = take_word(rest, '\n');
       if (line.starts_with(device_mark)) continue;
       place_ = fmt::format("{}:{}", path.string(), number);
-      const bool is_case = line.starts_with(row_mark) || line.starts_with(launch_mark);
+      const bool is_case = line.starts_with(row_mark) || line.starts_with(launch_mark) ||
+                           (options_.runs_long && line.starts_with(long_mark));
       const bool runs = is_case && line.find(options_.only) != std::string_view::npos;
       updated += (runs ? run_line(line, text) : std::string(line)) + '\n';
     }
@@ -76,12 +78,12 @@ class Recorder {
   std::string run_line(std::string_view line, std::string_view module) {
     const std::string_view key = line.substr(0, line.find(arrow));
     const std::string_view recorded = line.substr(std::min(key.size() + arrow.size(), line.size()));
+    const std::string_view mark = key.starts_with(long_mark) ? long_mark : launch_mark;
     std::string digests;
     try {
       const std::vector<Case> cases =
-          key.starts_with(row_mark)
-              ? cases_of_row(key.substr(row_mark.size()))
-              : std::vector{written_case(module, key.substr(launch_mark.size()))};
+          key.starts_with(row_mark) ? cases_of_row(key.substr(row_mark.size()))
+                                    : std::vector{written_case(module, key.substr(mark.size()))};
       for (const Case& each : cases) run_case(each, recorded, digests);
     } catch (const std::exception& error) {
       report(error.what());
@@ -134,6 +136,7 @@ int run(int argc, char** argv) {
   app.add_option("library", options.library, "The libcuda to use")->required();
   app.add_option("files", options.files, "Recordings")->required()->check(CLI::ExistingFile);
   app.add_flag("--record", options.records, "Write the library's digests into the files");
+  app.add_flag("--long", options.runs_long, "Also run the launches that are marked as long");
   app.add_option("--only", options.only, "Run only the lines that contain this text");
   app.add_option("--dump", options.dump, "A folder for each kernel's text, inputs and results");
   CLI11_PARSE(app, argc, argv);

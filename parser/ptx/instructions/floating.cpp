@@ -93,37 +93,34 @@ void reciprocal(Context& c) {
   c.ir.emit(op::fdiv, type, {c.out()}, {number(type, 1), c.in(1)}, mode);
 }
 
-/// The hardware multiplies by a reciprocal that knows no subnormals. Both inputs are first scaled
-/// to keep a subnormal divisor from it, and under .full a subnormal reciprocal too.
-void divide_approximately(Context& c) {
-  constexpr Type f32 = Type::f32;
+/// Multiplies by the divisor's reciprocal, after scaling both if that keeps subnormals from the
+/// special function unit. `full` also keeps the reciprocal from being one.
+void divide_approximately(Context& c, const std::optional<Value>& dividend, const Value& divisor,
+                          bool full) {
   const ir::Mode mode = c.mode();
-  Value a = c.in(1), b = c.in(2);
-  const Value size = bitwise(c, op::bit_and, b, ~sign_bits(f32));
-  const auto scale_if = [&](ir::Relation relation, double limit, double factor) {
-    const Operand beyond = c.ir.compare(relation, f32, size, number(f32, limit));
-    const Value by =
-        c.ir.compute(op::select, Type::u32, {beyond, number(f32, factor), number(f32, 1)});
-    a = c.ir.compute(op::fmul, f32, {a, by}, mode);
-    b = c.ir.compute(op::fmul, f32, {b, by}, mode);
-  };
-  if (c.which("approx|full") == 1) scale_if(ir::Relation::greater, 0x1p126, 0.25);
-  if (!mode.flush_inputs) scale_if(ir::Relation::less, 0x1p-126, 0x1p24);
-  const Value inverse = c.ir.compute(op::fdiv, f32, {number(f32, 1), b},
-                                     {.flush_inputs = true, .flush_outputs = true});
-  c.ir.emit(op::fmul, f32, {c.out()}, {a, inverse}, mode);
+  Value inverse, scaled;
+  if (mode.flush_inputs && !full) {
+    inverse = dividend ? c.ir.temporary() : c.out();
+    c.ir.emit(op::sfu_rcp, Type::f32, {inverse}, {divisor}, mode);
+    if (!dividend) return;
+    scaled = *dividend;
+  } else {
+    inverse = c.ir.temporary();
+    scaled = c.ir.temporary();
+    c.ir.emit(full ? op::sfu_full_divisor : op::sfu_divisor, Type::f32, {inverse, scaled},
+              {divisor}, mode);
+    if (dividend) scaled = c.ir.compute(op::fmul, Type::f32, {*dividend, scaled}, mode);
+  }
+  c.ir.emit(op::fmul, Type::f32, {c.out()}, {scaled, inverse}, mode);
   c.function.fusion.note_unrounded(c.ir);
 }
 
-/// The .approx.ftz.f64 forms read and write only the upper word.
-template <bool root>
-void estimate_f64(Context& c) {
-  const Value upper{ir::constant(0), c.in(1)[1]};
-  const ir::Mode mode{.flush_inputs = true, .flush_outputs = true};
-  const Value result = root
-                           ? c.ir.compute(op::rsqrt, Type::f64, {upper}, mode)
-                           : c.ir.compute(op::fdiv, Type::f64, {number(Type::f64, 1), upper}, mode);
-  c.ir.assign(c.out(), {ir::constant(0), result[1]});
+void approximate_quotient(Context& c) {
+  divide_approximately(c, c.in(1), c.in(2), c.which("approx|full") == 1);
+}
+
+void approximate_reciprocal(Context& c) {
+  divide_approximately(c, std::nullopt, c.in(1), !c.has("ftz"));
 }
 
 void test_class(Context& c) {
@@ -182,23 +179,23 @@ constexpr Form forms[] = {
     {"mad $round f64", "T T T T", {}, direct<op::fma>},
     {"div $round {ftz} f32", "T T T", {20, 14}, by_routine<direct<op::fdiv>>},
     {"div $round f64", "T T T", {}, by_routine<direct<op::fdiv>>},
-    {"div approx|full {ftz} f32", "T T T", {}, divide_approximately},
+    {"div approx|full {ftz} f32", "T T T", {}, approximate_quotient},
     {"rcp $round {ftz} f32|f64", "T T", {}, by_routine<reciprocal>},
-    {"rcp approx {ftz} f32", "T T", {}, reciprocal},
-    {"rcp approx ftz f64", "T T", {20, 21}, estimate_f64<false>},
+    {"rcp approx {ftz} f32", "T T", {}, approximate_reciprocal},
+    {"rcp approx ftz f64", "T T", {20, 21}, direct<op::sfu_rcp>},
     {"sqrt $round {ftz} f32", "T T", {20, 20}, by_routine<direct<op::sqrt>>},
     {"sqrt $round f64", "T T", {}, by_routine<direct<op::sqrt>>},
-    {"sqrt approx {ftz} f32", "T T", {}, direct<op::sqrt>},
-    {"rsqrt approx {ftz} f32", "T T", {}, direct<op::rsqrt>},
-    {"rsqrt approx f64", "T T", {}, by_routine<direct<op::rsqrt>>},
-    {"rsqrt approx ftz f64", "T T", {20, 40}, estimate_f64<true>},
-    {"sin approx {ftz} f32", "T T", {}, direct<op::sin>},
-    {"cos approx {ftz} f32", "T T", {}, direct<op::cos>},
-    {"lg2 approx {ftz} f32", "T T", {}, direct<op::log2>},
-    {"ex2 approx {ftz} f32", "T T", {}, direct<op::exp2>},
-    {"ex2 approx f16|f16x2", "T T", {75, 70}, direct<op::exp2>},
-    {"ex2 approx ftz bf16|bf16x2", "T T", {90, 78}, direct<op::exp2>},
-    {"tanh approx f32|f16|f16x2|bf16@90:78|bf16x2@90:78", "T T", {75, 70}, direct<op::tanh>},
+    {"sqrt approx {ftz} f32", "T T", {}, direct<op::sfu_sqrt>},
+    {"rsqrt approx {ftz} f32", "T T", {}, direct<op::sfu_rsqrt>},
+    {"rsqrt approx f64", "T T", {}, by_routine<direct<op::sfu_rsqrt>>},
+    {"rsqrt approx ftz f64", "T T", {20, 40}, direct<op::sfu_rsqrt>},
+    {"sin approx {ftz} f32", "T T", {}, direct<op::sfu_sin>},
+    {"cos approx {ftz} f32", "T T", {}, direct<op::sfu_cos>},
+    {"lg2 approx {ftz} f32", "T T", {}, direct<op::sfu_log2>},
+    {"ex2 approx {ftz} f32", "T T", {}, direct<op::sfu_exp2>},
+    {"ex2 approx f16|f16x2", "T T", {75, 70}, direct<op::sfu_exp2>},
+    {"ex2 approx ftz bf16|bf16x2", "T T", {90, 78}, direct<op::sfu_exp2>},
+    {"tanh approx f32|f16|f16x2|bf16@90:78|bf16x2@90:78", "T T", {75, 70}, direct<op::sfu_tanh>},
     {"abs {ftz} f32|f16@53:65|f16x2@53:65", "T T", {}, absolute},
     {"abs f64|bf16@80:70|bf16x2@80:70", "T T", {}, absolute},
     {"neg {ftz} f32|f16@53:60|f16x2@53:60", "T T", {}, negate},

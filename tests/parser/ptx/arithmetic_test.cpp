@@ -36,34 +36,57 @@ TEST(Arithmetic, ValuesThatOtherToolsGotWrong) {
     EXPECT_EQ(PtxKernel{body}.run({input})[0], expected) << body << " of " << std::hex << input;
 }
 
-TEST(Arithmetic, ApproximationsAreWithinOneLastPlace) {
-  const std::pair<const char*, double (*)(double)> functions[] = {
-      {"ex2", std::exp2},
-      {"lg2", std::log2},
-      {"tanh", std::tanh},
-      {"sin", std::sin},
-      {"cos", std::cos},
-      {"sqrt", std::sqrt},
-      {"rcp", [](double x) { return 1 / x; }},
-      {"rsqrt", [](double x) { return 1 / std::sqrt(x); }}};
+TEST(Arithmetic, ApproximationsAreWithinTheManualsBounds) {
+  struct Bound {
+    const char* name;
+    double (*function)(double);
+    double relative, absolute, largest_input = HUGE_VAL;
+  };
+  const Bound bounds[] = {
+      {"ex2", std::exp2, 0x1p-22, 0x1p-149, 127},
+      {"lg2", std::log2, 0x1p-22, 0x1p-22},
+      {"tanh", std::tanh, 0x1p-11, 0},
+      {"sin", std::sin, 0, std::exp2(-20.5), 2 * M_PI},
+      {"cos", std::cos, 0, std::exp2(-20.5), 2 * M_PI},
+      {"sqrt", std::sqrt, 0x1p-23, 0},
+      {"rcp", [](double x) { return 1 / x; }, 0x1p-23, 0x1p-149},
+      {"rsqrt", [](double x) { return 1 / std::sqrt(x); }, std::exp2(-22.9), 0}};
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
-  std::vector<u32> inputs = sequence(1 << 16, [&](u32 i) -> u32 {
+  const std::vector<u32> inputs = sequence(1 << 16, [&](u32 i) -> u32 {
     return i % 2 == 0 ? random() : (random() & 0x87ff'ffff) + bits_of(1.0F / 256);
   });
-  std::ranges::copy(std::array{0U, 1U, 1U << 31, 0x7f80'0000U, 0xff80'0000U, bits_of(1),
-                               bits_of(1) - 1, bits_of(128), bits_of(-149)},
-                    inputs.begin());
-  for (const auto& [name, function] : functions) {
+  for (const auto& [name, function, relative, absolute, largest_input] : bounds) {
     const std::vector<u32> results =
         PtxKernel{fmt::format("{}.approx.f32 %r1, %r0;", name)}.run(inputs, 256);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const double exact = function(std::bit_cast<float>(inputs[i]));
-      const u32 rounded = std::isnan(exact) ? 0x7fff'ffff : bits_of(static_cast<float>(exact));
-      const bool is_exact = !std::isfinite(exact) || std::bit_cast<float>(rounded) == exact;
-      ASSERT_LE(std::abs(s64{results[i]} - rounded), is_exact ? 0 : 1)
-          << name << " of " << std::hex << inputs[i];
+      const double x = std::bit_cast<float>(inputs[i]), exact = function(x);
+      if (std::isnan(exact)) {
+        ASSERT_EQ(results[i], 0x7fff'ffffU) << name << " of " << x;
+      } else if (std::abs(x) <= largest_input && std::abs(exact) < 0x1p127) {
+        ASSERT_NEAR(std::bit_cast<float>(results[i]), exact, relative * std::abs(exact) + absolute)
+            << name << " of " << x;
+      }
     }
   }
+}
+
+TEST(Arithmetic, AnApproximationIsFoldedOnlyIfEveryPathGivesAConstant) {
+  const u32 folded = bits_of(-1), from_unit = folded - 2;
+  const auto log_of_half = [](const std::string& before) {
+    return PtxKernel{before + "lg2.approx.f32 %r1, %r2;"}.run({bits_of(0.5F)})[0];
+  };
+  const std::string either = "mov.b32 %r2, %r0; setp.eq.u32 %p0, %r0, 0;";
+  EXPECT_EQ(log_of_half("mov.b32 %r2, %r0;"), from_unit);
+  EXPECT_EQ(log_of_half("mov.f32 %r2, 0.5; setp.eq.u32 %p0, %r0, 0; @%p0 bra on; on:"), folded);
+  EXPECT_EQ(log_of_half(either + "@%p0 mov.f32 %r2, 0.25;"), from_unit);
+  EXPECT_EQ(log_of_half(either + "@!%p0 bra on; mov.f32 %r2, 0.25; on:"), from_unit);
+}
+
+TEST(Arithmetic, APowerThatALaterBlockReadsOutlivesItsReciprocal) {
+  const std::string body =
+      "ex2.approx.ftz.f32 %r2, %r0; rcp.approx.ftz.f32 %r1, %r2;"
+      "setp.eq.u32 %p0, %r0, 0; @%p0 bra end; bra on; on: sub.rn.f32 %r1, %r2, %r1; end:";
+  EXPECT_EQ(PtxKernel{body}.run({bits_of(1)})[0], bits_of(1.5F));
 }
 
 TEST(Arithmetic, ApproximateDivisionKeepsItsStatedRange) {

@@ -179,6 +179,23 @@ TEST(VectorFloat, ClassifiesEachKindOfValue) {
   expect_cases({"gfx942"}, cases);
 }
 
+TEST(VectorFloat, TranscendentalsAreWithinOneLastPlace) {
+  std::vector<Lanes> inputs;
+  std::string code;
+  for (u32 i = 0; i < 8; ++i) {  // From 2^-9 to 2^7.
+    inputs.push_back(lanes_of([&](u32 lane) { return f(0x1p-9F) + (64 * i + lane) * 262'139; }));
+    code += fmt::format("v_exp_f32 v{}, -v{}; v_log_f32 v{}, v{}; v_rsq_f32 v{}, v{};", 3 * i,
+                        40 + i, 3 * i + 1, 40 + i, 3 * i + 2, 40 + i);
+  }
+  const std::vector<Lanes> results = run_wave("gfx942", code, inputs, 24);
+  for (u32 i = 0; i < 8 * 64; ++i) {
+    const double x = std::bit_cast<float>(inputs[i / 64][i % 64]);
+    const double exact[] = {x > 126 ? 0 : std::exp2(-x), std::log2(x), 1 / std::sqrt(x)};
+    for (u32 which = 0; which < 3; ++which)
+      EXPECT_NEAR(results[i / 64 * 3 + which][i % 64], f(static_cast<float>(exact[which])), 1) << x;
+  }
+}
+
 TEST(VectorFloat, RefusesAModifierWithNoKnownMeaning) {
   for (const std::string code :
        {"v_dot2_f32_bf16 v0, v1, v2, v3 neg_lo:[0,0,1]",
