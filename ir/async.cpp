@@ -8,6 +8,9 @@ std::string BulkTransfer::describe() const {
   std::string text =
       fmt::format("{} to {}", from_global ? "global" : "shared", to_global ? "global" : "shared");
   if (rank != 0) text += fmt::format(", {}d {}", rank, im2col ? "im2col" : "tile");
+  if (four_rows) text += ", four rows";
+  if (paired) text += ", paired";
+  if (masked) text += ", masked";
   if (multicast) text += ", multicast";
   if (reduction) {
     std::string_view names = op::atomic.variants;

@@ -8,6 +8,7 @@ std::string WarpProduct::describe() const {
   for (const Factor& factor : {a, b})
     text += fmt::format(" {}{}", name(factor.type), sources.at(static_cast<u8>(factor.source)));
   if (sparse) text += fmt::format(" sparse {}", selector);
+  if (scales != 0) text += fmt::format(" scales {} {}", scales, name(scale_type));
   if (negated) text += " negated";
   if (saturates) text += " saturating";
   if (counts_differences) text += " xor";

@@ -2,8 +2,8 @@
 """Runs dot products recorded on NVIDIA GPUs through Lanewise's matrix instructions.
 
 Each .npz file under the folder has rows of raw bits `a`, `b`, `c` and `d`, and the strings `arch`,
-`instruction`, `a_format`, `b_format` and `out_format`. Files for instructions that Lanewise does
-not have (fp6, fp4 and block scales) are listed as skipped.
+`instruction`, `a_format`, `b_format` and `out_format`. A file with block scales also has `sa`, `sb`
+and `scale_format`.
 """
 
 import argparse
@@ -39,9 +39,32 @@ def grouped(rows: Array) -> Array:
 
 def factor_registers(rows: Array) -> list[Array]:
     """The two registers, each [block, thread], that hold 32 bytes of each of a warp's 8 lines."""
+    if rows.shape[1] > LINE_BYTES:
+        rows = rows[:, 0::2] & 15 | rows[:, 1::2] << 4
     lines = np.pad(rows, [(0, 0), (0, LINE_BYTES // rows.itemsize - rows.shape[1])])
     words = grouped(lines.view(np.uint32))
     return [half.reshape(-1, THREADS) for half in np.split(words, 2, axis=-1)]
+
+
+def scale_register(rows: Array, thread: int) -> Array:
+    """The scales of each line, in the last bytes of one of its four threads."""
+    padded = np.zeros((len(rows), 4, 4), np.uint8)
+    padded[:, thread, 4 - rows.shape[1] :] = rows
+    return grouped(padded.view(np.uint32)).reshape(-1, THREADS)
+
+
+def narrow_program(file: Any, types: list[str]) -> tuple[str, list[Registers], Registers]:
+    """The same as `program`, for the `mma` of sm_120 that has a kind."""
+    a, b, c = Registers("a", "b8", 4), Registers("b", "b8", 2), fragment("c", types[0], 16, 8)
+    k, names = file["a"].shape[1], ".".join([*types, types[0]])
+    start, operands = f"mma.sync.aligned.m16n8k{k}.row.col", f"{c}, {a}, {b}, {c}"
+    if "sa" not in file:
+        return f"{start}.kind::f8f6f4.{names} {operands};", [a, b, c], c
+    count = file["sa"].shape[1]
+    kind = f"kind::{'mxf8f6f4' if k == 32 else 'mxf4nvf4'}.block_scale.scale_vec::{count}X"
+    scales = f"s0, {{{4 - count}, 1}}, s1, {{{4 - count}, 3}}"
+    body = f"{start}.{kind}.{names}.{file['scale_format']} {operands}, {scales};"
+    return body, [a, b, c, Registers("s", "b8", 2)], c
 
 
 def program(instruction: str, types: list[str]) -> tuple[str, list[Registers], Registers]:
@@ -68,11 +91,14 @@ def program(instruction: str, types: list[str]) -> tuple[str, list[Registers], R
 def compute(driver: Driver, file: Any) -> Array:
     instruction = str(file["instruction"])
     types = [str(file[key]) for key in ("out_format", "a_format", "b_format")]
-    body, inputs, result = program(instruction, types)
+    narrow = str(file["arch"]) == "sm_120" and file["a"].itemsize == 1
+    body, inputs, result = narrow_program(file, types) if narrow else program(instruction, types)
     sums = grouped(file["c"])
-    a, b, c = (np.zeros((len(sums), r.words, THREADS), np.uint32) for r in inputs)
+    a, b, c, *scales = (np.zeros((len(sums), r.words, THREADS), np.uint32) for r in inputs)
     a[:, 0], a[:, 2] = factor_registers(file["a"])
     b[:, 0], b[:, 1] = factor_registers(file["b"])
+    for words in scales:
+        words[:, 0], words[:, 1] = scale_register(file["sa"], 2), scale_register(file["sb"], 3)
 
     # Where the diagonal of each warp's tile is, among registers split into elements.
     warp, i = np.indices((WARPS, PER_WARP))
@@ -82,17 +108,16 @@ def compute(driver: Driver, file: Any) -> Array:
     c.view(sums.dtype)[place] = sums
 
     target = "sm_90a" if instruction == "wgmma" else "sm_89" if types[1][0] == "e" else "sm_80"
-    data = np.concatenate([a, b, c], axis=1).tobytes()
+    target = "sm_120a" if narrow else target
+    data = np.concatenate([a, b, c, *scales], axis=1).tobytes()
     output = run(driver, kernel(body, inputs, result, target), len(sums), data, result)
     results: Array = np.frombuffer(output, sums.dtype).reshape(len(sums), result.words, -1)[place]
     return results.ravel()[: len(file["d"])]
 
 
-def check(library: Path, path: Path) -> tuple[int, int] | None:
+def check(library: Path, path: Path) -> tuple[int, int]:
     """How many rows match, and how many there are. A process can emulate only one device."""
     file = np.load(path)
-    if "sa" in file or any(str(file[key]) not in BITS for key in ("a_format", "b_format")):
-        return None
     os.environ["LANEWISE_DEVICE"] = str(file["arch"])
     results = compute(Driver(str(library)), file)
     return int((results == file["d"]).sum()), len(results)
@@ -107,15 +132,11 @@ def main() -> int:
     library = arguments.libraries.resolve() / "libcuda.so.1"
     with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:
         outcomes = pool.starmap(check, [(library, path) for path in paths], chunksize=1)
-    for path, outcome in zip(paths, outcomes, strict=True):
-        text = "{} of {} match".format(*outcome) if outcome else "skipped"
-        print(f"{path.relative_to(arguments.vectors)}: {text}")
-    checked = [outcome for outcome in outcomes if outcome]
-    failed = sum(good != count for good, count in checked)
-    print(
-        f"{len(checked) - failed} files passed, {failed} failed, {len(paths) - len(checked)} skipped"
-    )
-    return 1 if failed or not checked else 0
+    for path, (good, count) in zip(paths, outcomes, strict=True):
+        print(f"{path.relative_to(arguments.vectors)}: {good} of {count} match")
+    failed = sum(good != count for good, count in outcomes)
+    print(f"{len(paths) - failed} files passed, {failed} failed")
+    return 1 if failed or not paths else 0
 
 
 if __name__ == "__main__":

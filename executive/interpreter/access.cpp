@@ -11,8 +11,6 @@ namespace {
 
 using ir::Space;
 
-constexpr unsigned first_data_input = 4;
-
 /// Both vendors' GPUs read zeros just below shared memory, and kernels with a slightly negative
 /// index pass there. This many bytes of that are emulated, with a warning.
 constexpr u32 shared_margin = 64;
@@ -181,6 +179,13 @@ Place locate(const Frame& frame, unsigned lane, Access access) {
   return find(frame, lane, access).place;
 }
 
+void require_shared(const Frame& frame, unsigned lane, const Access& access,
+                    std::string_view what) {
+  if (access.space != Space::generic || access.address >> 32 == ir::shared_window >> 32) return;
+  frame.fail(ErrorKind::illegal_address, lane,
+             fmt::format("{} at {:#x} is not in shared memory", what, access.address));
+}
+
 Places locate_lanes(const Frame& frame, u64 lanes, u64 bytes, bool writes) {
   Places places;
   Access access = access_of(frame, 0, bytes, writes);
@@ -234,9 +239,9 @@ void load_lanes(const Frame& frame) {
 }
 
 void store_lanes(const Frame& frame) {
-  for_each_word(frame, frame.active, frame.step->input_count - first_data_input, true,
+  for_each_word(frame, frame.active, frame.step->input_count - after_address, true,
                 [&](Place place, unsigned lane, unsigned word, unsigned size) {
-                  place.write(&frame.words(first_data_input + word)[lane], size);
+                  place.write(&frame.words(after_address + word)[lane], size);
                 });
 }
 

@@ -9,6 +9,9 @@
 
 namespace lanewise::executive {
 
+/// The first operand after an address, its offset and its alignment.
+constexpr unsigned after_address = 4;
+
 struct Access {
   ir::Space space;
   u64 address;
@@ -28,6 +31,9 @@ struct Place {
 
 /// Fails the launch unless this lane may make this access.
 Place locate(const Frame& frame, unsigned lane, Access access);
+
+/// Fails the launch if a generic address is not in shared memory. `what` names the access.
+void require_shared(const Frame& frame, unsigned lane, const Access& access, std::string_view what);
 
 /// One lane's access for an op whose inputs start with an address, an offset and an alignment.
 Access access_of(const Frame& frame, unsigned lane, u64 bytes, bool writes);

@@ -20,6 +20,7 @@ void Block::start(Dim3 position) {
   id = position;
   if (const u32 bytes = waves[0].shared.count; bytes != 0) std::memset(shared.data(), 0, bytes);
   if (std::exchange(open_barriers_, 0) != 0) barriers_ = {};
+  tensor_memory.free_all();
   running_waves_ = waves.size();
   for (Wave& wave : waves) wave.start();
 }
@@ -37,6 +38,11 @@ void Block::arrive(Wave& wave, u32 number, u32 threads, u64 votes, bool waits) {
     wave.barrier = number;
   }
   if (threads != 0 || barrier.arrived >= running_waves_) release_if_complete(barrier);
+}
+
+void Block::fail_leak() const {
+  fail(ErrorKind::illegal_instruction, "the block ended without freeing {} of tensor memory\n  {}",
+       tensor_memory.describe(), describe());
 }
 
 void Block::release_complete() {

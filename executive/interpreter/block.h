@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "executive/interpreter/storage.h"
+#include "executive/interpreter/tensor_memory.h"
 #include "executive/interpreter/wave.h"
 #include "lanewise/dim3.h"
 
@@ -27,7 +28,7 @@ class Block {
   /// A wave reaches a barrier that counts `threads`, or with 0 all that have not ended.
   void arrive(Wave& wave, u32 number, u32 threads, u64 votes, bool waits);
   void wave_ended() {
-    --running_waves_;
+    if (--running_waves_ == 0 && !tensor_memory.is_empty()) fail_leak();
     if (open_barriers_ != 0) release_complete();
   }
 
@@ -40,6 +41,7 @@ class Block {
   const u32 rank;  ///< In the cluster.
   Dim3 id;
   Storage shared;
+  TensorMemory tensor_memory;
   std::vector<Wave> waves;
 
  private:
@@ -50,6 +52,7 @@ class Block {
   };
 
   void release_complete();
+  [[noreturn]] void fail_leak() const;
   void release_if_complete(Barrier& barrier);
 
   std::array<Barrier, barrier_count> barriers_;

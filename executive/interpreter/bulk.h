@@ -29,16 +29,16 @@ struct Bulk {
   /// and then tells that block's mbarrier of `bytes`.
   template <class Write>
   void deliver(u32 bytes, Write write) const {
-    const u32 to = input(destination);
     const u64 targets = transfer.multicast ? input(ranks) & 0xffff : 1;
     for (const unsigned rank : SetBits{targets}) {
-      const auto there = [&](u32 address) -> u32 {
-        if (!transfer.multicast) return address;
-        return (address & low_bits(ir::shared_rank_shift)) | rank << ir::shared_rank_shift;
-      };
-      std::byte* signal = locate_mbarrier(frame, lane, ir::Space::generic,
-                                          ir::shared_window | there(input(barrier)));
-      write(there(to));
+      u32 to = input(destination), signalled = input(barrier);
+      if (transfer.multicast) {
+        const u32 parity = signalled >> ir::shared_rank_shift & 1;
+        to = ir::at_rank(to, rank);
+        signalled = ir::at_rank(signalled, transfer.paired ? rank / 2 * 2 + parity : rank);
+      }
+      std::byte* signal = locate_cluster_mbarrier(frame, lane, signalled);
+      write(to);
       update_mbarrier(frame, lane, signal, {.bytes = -s64{bytes}});
     }
   }

@@ -52,6 +52,13 @@ Dim3 Cluster::block_position(const Launch& launch, u64 rank, u32 block) {
   return {corner.x * size.x + inside.x, corner.y * size.y + inside.y, corner.z * size.z + inside.z};
 }
 
+std::optional<Dim3> Cluster::cancel_next() {
+  const std::optional<u64> rank = take_unstarted ? take_unstarted() : std::nullopt;
+  if (!rank) return std::nullopt;
+  steps_ = 0;  // The step limit is for one cluster's work.
+  return block_position(launch, *rank, 0);
+}
+
 void Cluster::start(u64 rank) {
   for (const auto& block : blocks) block->start(block_position(launch, rank, block->rank));
   barrier.reset();

@@ -1,6 +1,7 @@
 // The blocks that one host thread keeps resident together. It is reused for cluster after cluster.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -39,6 +40,9 @@ class Cluster {
   [[nodiscard]] u64 steps() const { return steps_; }
   [[noreturn]] void fail_step_limit() const;
 
+  /// Takes over the next cluster that this thread would have run, and gives its first block.
+  std::optional<Dim3> cancel_next();
+
   /// A failed wait returns, so a kernel that waits for ever still runs. It is taken for deadlocked
   /// once very many turns in a row have had such a wait, and no mbarrier has changed.
   void note_failed_wait(const FailedWait& wait) { failed_waits_.push_back(wait); }
@@ -50,6 +54,8 @@ class Cluster {
   std::vector<std::unique_ptr<Block>> blocks;
   ClusterBarrier barrier{*this};
   std::vector<std::unique_ptr<Watcher>> watchers;  ///< One for each of the program's observers.
+  /// Gives the rank of a cluster that has not started, and that now never will.
+  std::function<std::optional<u64>()> take_unstarted;
 
  private:
   [[nodiscard]] std::string describe(const Wave& wave) const;

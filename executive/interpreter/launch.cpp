@@ -77,12 +77,22 @@ class Grid {
     try {
       const DefaultFloatState float_state;
       Cluster cluster(launch_);
-      while (rank < first_fault_.load(std::memory_order_relaxed) && rank < clusters_) {
+      const auto may_run = [&] {
+        return rank < first_fault_.load(std::memory_order_relaxed) && rank < clusters_;
+      };
+      const auto advance = [&] {
+        rank = (rank + 1) % batch == 0 ? next_.fetch_add(batch) : rank + 1;
+      };
+      cluster.take_unstarted = [&]() -> std::optional<u64> {
+        if (interruption_.cancelled()) return std::nullopt;
+        advance();
+        return may_run() ? std::optional(rank) : std::nullopt;
+      };
+      for (; may_run(); advance()) {
         cluster.run(rank, interruption_);
         // A cluster that looped may have been stopped. Short ones are too short to read a clock.
         const bool last = (rank + 1) % batch == 0;
         if ((last || cluster.steps() > Wave::turn_steps) && interruption_.cancelled()) return;
-        rank = last ? next_.fetch_add(batch) : rank + 1;
       }
     } catch (...) {
       const std::scoped_lock lock(fault_lock_);

@@ -20,6 +20,11 @@ struct Mbarrier {
 /// Fails the launch unless the address is one that an mbarrier can have.
 std::byte* locate_mbarrier(const Frame& frame, unsigned lane, ir::Space space, u64 address);
 
+/// The same for an address in the shared memory of any block of the cluster.
+inline std::byte* locate_cluster_mbarrier(const Frame& frame, unsigned lane, u32 address) {
+  return locate_mbarrier(frame, lane, ir::Space::generic, ir::shared_window | address);
+}
+
 void initialise_mbarrier(const Frame& frame, unsigned lane, std::byte* host, u32 arrivals);
 
 struct MbarrierChange {

@@ -21,9 +21,28 @@ TensorBox::TensorBox(const Bulk& bulk) : bulk_(bulk), rank_(bulk.transfer.rank) 
     require(start[axis] >= 0 || !bulk.transfer.to_global,
             "a tensor store cannot start at a negative coordinate, {}", start[axis]);
   }
-  require(start[0] * strides_[0] % bulk_chunk == 0,
+  require(start[0] * first_bits_ % (s64{8} * bulk_chunk) == 0,
           "the first coordinate, {}, is not at a multiple of 16 bytes", start[0]);
-  bulk.transfer.im2col ? walk_pixels(start) : walk_tile(start);
+  check_packing(start[0]);
+  if (bulk.transfer.four_rows) {
+    walk_four_rows(start[0]);
+  } else {
+    bulk.transfer.im2col ? walk_pixels(start) : walk_tile(start);
+  }
+}
+
+void TensorBox::check_packing(s64 column) const {
+  if (map.get(TensorMap::atomicity) == TensorMap::flipping_atoms) {
+    bulk_.frame.fail(ErrorKind::unsupported, bulk_.lane,
+                     "the swizzle that flips 8 bytes is not supported");
+  }
+  require(map.element_bits() >= 8 || !bulk_.transfer.reduction,
+          "a reduction cannot work on elements of {} bits", map.element_bits());
+  if (!map.is_padded()) return;
+  require(column % 128 == 0, "the first coordinate of a padded type, {}, is not a multiple of 128",
+          column);
+  require(map.element_bits() == 6 || !bulk_.transfer.to_global,
+          "padded 4-bit elements can be loaded, but not stored");
 }
 
 void TensorBox::read_map() {
@@ -32,7 +51,7 @@ void TensorBox::read_map() {
   locate(bulk_.frame, bulk_.lane,
          {ir::Space::global, address, TensorMap::bytes, TensorMap::alignment, false})
       .read(map.words.data(), TensorMap::bytes);
-  const std::string defect = map.defect();
+  const std::string defect = map.defect(bulk_.frame.wave.launch.device.version);
   require(defect.empty(), "bad tensor map at {:#x}: {}", address, defect);
   const bool im2col = map.get(TensorMap::im2col) != 0;
   require(map.rank() == rank_ && im2col == bulk_.transfer.im2col,
@@ -42,15 +61,15 @@ void TensorBox::read_map() {
   base_ = map.get(TensorMap::address);
   const s64 slice = static_cast<s64>(map.get(TensorMap::interleave)) * bulk_chunk;
   interleaved_ = slice != 0;
-  strides_[0] = interleaved_ ? slice : map.element_bytes();
+  first_bits_ = interleaved_ ? 8 * slice : map.element_bits();
   for (unsigned axis = 0; axis < rank_; ++axis) {
     sizes_[axis] = static_cast<s64>(map.get(TensorMap::size(axis))) + 1;
     steps_[axis] = static_cast<s64>(map.get(TensorMap::step(axis))) + 1;
     if (axis != 0) strides_[axis] = static_cast<s64>(map.stride(axis));
   }
-  row_bytes = interleaved_ ? slice : map.row_bytes();
+  row_bytes = interleaved_ ? slice : (map.get(TensorMap::box(0)) + 1) * first_bits_ / 8;
   // A row that is narrower than the swizzle still takes its whole width.
-  pitch = interleaved_ ? row_bytes : std::max(row_bytes, map.swizzle_span());
+  pitch = interleaved_ ? row_bytes : std::max(map.row_bytes(), map.swizzle_span());
 }
 
 void TensorBox::walk_tile(Point start) {
@@ -74,6 +93,17 @@ void TensorBox::walk_tile(Point start) {
       if (at[axis] < end[axis]) break;
       at[axis] = start[axis];
     }
+  }
+}
+
+void TensorBox::walk_four_rows(s64 column) {
+  require(map.get(TensorMap::box(1)) == 0 && !interleaved_,
+          "gather4 and scatter4 need a box of one row, not {}", map.get(TensorMap::box(1)) + 1);
+  for (unsigned i = 1; i <= 4; ++i) {
+    const auto row = static_cast<s32>(bulk_.input(Bulk::first_other + i));
+    require(row >= 0 || !bulk_.transfer.to_global, "a tensor store cannot go to a negative row, {}",
+            row);
+    add_row({column, row});
   }
 }
 
@@ -120,9 +150,9 @@ void TensorBox::add_row(const Point& at) {
     if (at[axis] < 0 || at[axis] >= sizes_[axis]) return;
     address += static_cast<u64>(at[axis]) * static_cast<u64>(strides_[axis]);
   }
-  const s64 start = at[0] * strides_[0];
+  const s64 start = at[0] * first_bits_ / 8;
   const u32 first = std::clamp<s64>(-start, 0, row_bytes),
-            end = std::clamp<s64>(sizes_[0] * strides_[0] - start, 0, row_bytes);
+            end = std::clamp<s64>(sizes_[0] * first_bits_ / 8 - start, 0, row_bytes);
   if (first >= end) return;
   address += start + first;
 

@@ -27,8 +27,8 @@ class TensorBox {
   }
 
   TensorMap map;
-  u32 row_bytes = 0;
-  u32 pitch = 0;  ///< From row to row in shared memory.
+  u32 row_bytes = 0;  ///< In global memory, and as the mbarrier counts them.
+  u32 pitch = 0;      ///< From row to row in shared memory.
   std::vector<Row> rows;
 
  private:
@@ -37,7 +37,9 @@ class TensorBox {
   template <class... Args>
   void require(bool holds, fmt::format_string<Args...> format, const Args&... args) const;
   void read_map();
+  void check_packing(s64 column) const;
   void walk_tile(Point start);
+  void walk_four_rows(s64 column);
   void walk_pixels(Point at);
   void add_row(const Point& at);
 
@@ -45,6 +47,7 @@ class TensorBox {
   unsigned rank_;
   bool interleaved_ = false;
   u64 base_ = 0;
+  s64 first_bits_ = 0;  ///< From one index to the next along the first axis.
   Point sizes_{}, strides_{}, steps_{};
   Region allocation_;  ///< The one that held the last row.
 };

@@ -17,7 +17,10 @@ struct TensorMap {
     unsigned bit, width;
   };
   static constexpr Field address{0, 64}, im2col{64, 1}, last_axis{68, 3}, format{71, 4},
-      interleave{75, 2}, swizzle{77, 2}, nan_fill{79, 1}, rounds_to_tf32{80, 1}, promotion{81, 2};
+      interleave{75, 2}, swizzle{77, 2}, nan_fill{79, 1}, rounds_to_tf32{80, 1}, promotion{81, 2},
+      atomicity{83, 2};
+  /// The value of `atomicity` that also swaps halves of chunks.
+  static constexpr u64 flipping_atoms = 2;
   // These hold one less than their number.
   static constexpr Field size(unsigned axis) { return {256 + 32 * axis, 32}; }
   static constexpr Field step(unsigned axis) { return {416 + 3 * axis, 3}; }
@@ -42,16 +45,25 @@ struct TensorMap {
   /// Takes the number that tensormap.replace has for a type.
   void set_element(unsigned code);
   [[nodiscard]] ir::Type element() const;
-  [[nodiscard]] unsigned element_bytes() const { return bits(element()) / 8; }
+  /// In global memory.
+  [[nodiscard]] unsigned element_bits() const;
+  /// Whether 16 elements of 6 or 4 bits take 16 bytes in shared memory.
+  [[nodiscard]] bool is_padded() const;
   [[nodiscard]] bool flushes() const;
 
-  /// The bytes of the box along the first axis, if the layout is not interleaved.
-  [[nodiscard]] u32 row_bytes() const { return (get(box(0)) + 1) * element_bytes(); }
+  /// The bytes of the box along the first axis, in shared memory, if the layout is not
+  /// interleaved.
+  [[nodiscard]] u32 row_bytes() const {
+    return (get(box(0)) + 1) * (is_padded() ? 8 : element_bits()) / 8;
+  }
   /// The width within which the swizzle moves chunks of 16 bytes.
   [[nodiscard]] u32 swizzle_span() const { return 16 << get(swizzle); }
 
-  /// Why no copy can use this map, or nothing if one can.
-  [[nodiscard]] std::string defect() const;
+  /// The bytes that the swizzle keeps together.
+  [[nodiscard]] u32 atom_bytes() const;
+
+  /// Why no copy on a device of this version can use the map, or nothing if one can.
+  [[nodiscard]] std::string defect(unsigned device) const;
 
   std::array<u64, bytes / sizeof(u64)> words{};
 };

@@ -17,6 +17,7 @@
 #include "ir/ops/mfma.inc"
 #include "ir/ops/state.inc"
 #include "ir/ops/system.inc"
+#include "ir/ops/tensor_memory.inc"
 #include "ir/ops/wave.inc"
 #include "ir/ops/wave_sync.inc"
 #include "ir/ops/warp_matrix.inc"

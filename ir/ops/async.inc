@@ -20,8 +20,10 @@ LANEWISE_OP(mbarrier_test, "m", "dkkw", "", suspends)
 // Both have a `BulkTransfer`, and a type if they reduce. Inputs start with the destination, the
 // source, the mbarrier to signal and the ranks to multicast to. One goes on with the size. The
 // other has a tensor map for its global address, and goes on with coordinates and im2col offsets.
-LANEWISE_OP(bulk_copy, "", "ddwww", "none u32 s32 u64 s64 f16 bf16 f32 f64", effect)
+LANEWISE_OP(bulk_copy, "", "ddwww*", "none u32 s32 u64 s64 f16 bf16 f32 f64", effect)
 LANEWISE_OP(tensor_copy, "", "ddwww*", "", effect)
 // Inputs go on from the map's address with an axis and the new value.
 LANEWISE_OP(tensor_map_replace, "", "dkkkd", "", effect,
-            "address rank box size stride step element interleave swizzle fill")
+            "address rank box size stride step element interleave swizzle fill atomicity")
+// Zeroes shared memory at once. Inputs go on from the address with the size.
+LANEWISE_OP(bulk_zero, "", "dkkw", "", effect)

@@ -6,3 +6,6 @@ LANEWISE_OP(cluster_state, "w", "", "", pure, "rank is_explicit workspace_low wo
 // Both first wait for the rest of their wave.
 LANEWISE_OP(cluster_arrive, "", "", "", suspends)
 LANEWISE_OP(cluster_wait, "", "", "", suspends)
+// Tries to take over a cluster that has not started. Inputs: the shared addresses of the answer and
+// of an mbarrier. The answer's words are x, then y and z in 16 bits each, 1 on success, and 0.
+LANEWISE_OP(cluster_cancel, "", "ww", "", effect, "one multicast")

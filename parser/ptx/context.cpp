@@ -157,8 +157,10 @@ void Context::unsupported(std::string_view what) const {
 
 void Context::require(Since since, std::string_view what) const {
   if (!since.has_target(function.module.target)) {
-    invalid(fmt::format("'{}' needs .target sm_{}{}{}", what, since.sm,
-                        since.suffix != 0 ? "a" : "", since.suffix == 'a' ? "" : " or later"));
+    const std::string_view suffix = since.suffix != 0 ? "a" : "";
+    std::string rest = since.suffix == 'a' ? "" : " or later";
+    if (since.last != 0) rest = fmt::format(" to sm_{}{}", since.last, suffix);
+    invalid(fmt::format("'{}' needs .target sm_{}{}{}", what, since.sm, suffix, rest));
   }
   if (function.module.version < since.version) {
     invalid(fmt::format("'{}' needs .version {}.{} or later", what, since.version / 10,

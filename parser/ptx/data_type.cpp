@@ -37,6 +37,21 @@ constexpr DataType types[] = {
     {"e5m2", alternate, Type::e5m2, 8},
     {"e4m3x2", alternate, Type::e4m3, 16, 2},
     {"e5m2x2", alternate, Type::e5m2, 16, 2},
+    {"e2m3", alternate, Type::e2m3, 8},
+    {"e3m2", alternate, Type::e3m2, 8},
+    {"e2m1", alternate, Type::e2m1, 4},
+    {"ue8m0", alternate, Type::e8m0, 8},
+    {"ue4m3", alternate, Type::ue4m3, 8},
+    {"e2m3x2", alternate, Type::e2m3, 16, 2},
+    {"e3m2x2", alternate, Type::e3m2, 16, 2},
+    {"e2m1x2", alternate, Type::e2m1, 8, 2},
+    {"ue8m0x2", alternate, Type::e8m0, 16, 2},
+    {"e4m3x4", alternate, Type::e4m3, 32, 4},
+    {"e5m2x4", alternate, Type::e5m2, 32, 4},
+    {"e2m3x4", alternate, Type::e2m3, 32, 4},
+    {"e3m2x4", alternate, Type::e3m2, 32, 4},
+    {"e2m1x4", alternate, Type::e2m1, 16, 4},
+    {"f32x2", alternate, Type::f32, 64, 2},
     {"b1", alternate, Type::b1, 1},
     {"u4", alternate, Type::u4, 4},
     {"s4", alternate, Type::s4, 4},
@@ -76,9 +91,9 @@ bool holds(const DataType& declared, const DataType& wanted, Fit fit) {
 }
 
 std::optional<u64> literal_bits(const Expression& number, const DataType& type) {
-  if (number.kind == Expression::Kind::integer) {
-    return is_float(type.type) || type.count != 1 ? std::nullopt : std::optional(number.bits);
-  }
+  if (type.count != 1) return std::nullopt;
+  if (number.kind == Expression::Kind::integer)
+    return is_float(type.type) ? std::nullopt : std::optional(number.bits);
   const bool single = number.kind == Expression::Kind::f32;
   if (type.kind == untyped)
     return type.bits == (single ? 32U : 64U) ? std::optional(number.bits) : std::nullopt;

@@ -26,8 +26,9 @@ std::string_view named_list(std::string_view name) {
       {"$anyshared", "$shared|shared::cluster@90:78"},
       {"$signals", "mbarrier::complete_tx::bytes"},
       {"$rank", "1d|2d|3d|4d|5d"},
-      {"$loadmode", "tile|im2col|tile::gather4@100:86|im2col::w@100:86|im2col::w::128@100:86"},
-      {"$pair", "cta_group::1@100:86|cta_group::2@100:86"},
+      {"$loadmode", "tile|im2col|tile::gather4@100:86|im2col::w@100:86|im2col::w::128@100f:86"},
+      {"$pair", "cta_group::1@100f:86|cta_group::2@100f:86"},
+      {"$narrow", "e4m3|e5m2|e3m2@120:87|e2m3@120:87|e2m1@120:87"},
       {"$order", "relaxed@70:60|acquire@70:60|release@70:60|acq_rel@70:60"},
       {"$scope", "cta@60:50|cluster@90:78|gpu@60:50|sys@60:50"},
       {"$release", "relaxed@70:60|release@70:60"},
@@ -61,7 +62,8 @@ void add_choices(Group& group, std::string_view list) {
       continue;
     }
     const std::string_view word = take_word(choice, '@'), sm = take_word(choice, ':');
-    group.choices.push_back({word, {number(sm), number(choice), sm.ends_with('a') ? 'a' : '\0'}});
+    const char suffix = sm.ends_with('a') || sm.ends_with('f') ? sm.back() : '\0';
+    group.choices.push_back({word, {number(sm), number(choice), suffix}});
   }
 }
 
@@ -119,8 +121,8 @@ std::vector<Spelling> spellings(const ParsedForm& form) {
 }
 
 bool is_arithmetic(const ParsedForm& form) {
-  static constexpr std::array<std::string_view, 6> families{"bit",      "compare", "convert",
-                                                            "floating", "integer", "video"};
+  static constexpr std::array<std::string_view, 7> families{
+      "bit", "compare", "convert", "floating", "floating_sm100", "integer", "video"};
   return std::ranges::find(families, form.family) != families.end();
 }
 

@@ -16,13 +16,15 @@ class Context;
 /// The least `.target` and `.version` that have a form, such as {80, 70} for sm_80 and PTX 7.0.
 struct Since {
   unsigned sm = 0, version = 0;
-  /// 'a' if only the target with exactly this number and suffix has it; 'f' if later targets have
-  /// it too, but only those with a suffix.
+  /// 'a' if only targets with that suffix have it; 'f' if either suffix will do.
   char suffix = 0;
+  /// The last target that has it. Without one, that is `sm` under 'a', and otherwise there is none.
+  unsigned last = 0;
 
   [[nodiscard]] bool has_target(const Target& target) const {
-    if (suffix == 'a') return target.sm == sm && target.suffix == 'a';
-    return target.sm >= sm && (suffix == 0 || target.suffix != 0);
+    if (target.sm < sm || (last != 0 && target.sm > last)) return false;
+    if (suffix == 'a') return target.suffix == 'a' && (last != 0 || target.sm == sm);
+    return suffix == 0 || target.suffix != 0;
   }
 };
 

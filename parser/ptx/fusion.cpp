@@ -94,8 +94,8 @@ struct Sum {
 class Uses {
  public:
   Uses(const ir::Kernel& kernel, const std::vector<u32>& blocks,
-       const std::vector<std::size_t>& unrounded)
-      : code_(kernel.code) {
+       const std::vector<std::size_t>& unrounded, const std::vector<std::size_t>& halves)
+      : code_(kernel.code), halves_(halves) {
     const std::vector<bool> crossing = crossing_registers(kernel, blocks);
     for (std::size_t at = 0; at < code_.size(); ++at) {
       if (at != 0 && blocks[at] != blocks[at - 1]) {
@@ -114,6 +114,11 @@ class Uses {
     return found != held_.end() ? found->second : Term{};
   }
 
+  [[nodiscard]] bool is_half(const Instruction& instruction) const {
+    return std::ranges::binary_search(halves_,
+                                      static_cast<std::size_t>(&instruction - code_.data()));
+  }
+
   void need(std::span<const Operand> words) {
     for (const Operand word : words) {
       if (const Term term = find(word); term.product != nullptr) term.product->needed = true;
@@ -127,7 +132,7 @@ class Uses {
     if (low.product != nullptr && low.product == high.product && low.word == 0 &&
         high.word == value.size() - 1 && low.negated == high.negated) {
       const Instruction& product = code_[low.product->at];
-      if (product.type == instruction.type &&
+      if (product.type == instruction.type && is_half(product) == is_half(instruction) &&
           product.mode.flush_inputs == instruction.mode.flush_inputs) {
         return low;
       }
@@ -169,6 +174,7 @@ class Uses {
   }
 
   const std::vector<Instruction>& code_;
+  const std::vector<std::size_t>& halves_;
   std::deque<Product> products_;
   std::unordered_map<u32, Term> held_;  ///< By register.
 };
@@ -247,7 +253,7 @@ void Fusion::apply(ir::Builder& ir) const {
   std::vector<std::size_t> unrounded = unrounded_;
   std::erase_if(unrounded, [&](std::size_t at) { return known[at]; });
   if (unrounded.size() < 2) return;
-  Uses uses(ir.kernel(), number_blocks(ir.kernel(), branches_), unrounded);
+  Uses uses(ir.kernel(), number_blocks(ir.kernel(), branches_), unrounded, halves_);
   choose_terms(uses.sums);
   rewrite(ir, uses.sums);
 }

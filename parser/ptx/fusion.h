@@ -13,6 +13,11 @@ class Fusion {
  public:
   /// The last instruction emitted is a product or a sum that may be fused.
   void note_unrounded(const ir::Builder& ir) { unrounded_.push_back(ir.kernel().code.size() - 1); }
+  /// The same for half of an .f32x2 instruction, which fuses only with another such half.
+  void note_unrounded_half(const ir::Builder& ir) {
+    note_unrounded(ir);
+    halves_.push_back(unrounded_.back());
+  }
   /// The hardware's code branches here, though the IR does not.
   void note_branch(const ir::Builder& ir) { branches_.push_back(ir.kernel().code.size()); }
 
@@ -20,7 +25,7 @@ class Fusion {
   void apply(ir::Builder& ir) const;
 
  private:
-  std::vector<std::size_t> unrounded_, branches_;  ///< Ascending places in the code.
+  std::vector<std::size_t> unrounded_, halves_, branches_;  ///< Ascending places in the code.
 };
 
 }  // namespace lanewise::parser::ptx

@@ -46,8 +46,9 @@ class KernelLowering {
   ir::Kernel kernel;
   ir::Builder ir;
   ir::Operand stack_pointer, frame_pointer;
-  ir::Operand call_site;  ///< Passes the caller's index among the callee's return sites.
-  ir::Operand carry;      ///< The condition code of add.cc and its kin.
+  ir::Operand call_site;   ///< Passes the caller's index among the callee's return sites.
+  ir::Operand carry;       ///< The condition code of add.cc and its kin.
+  unsigned cta_group = 0;  ///< Of the tcgen05 instructions so far.
 
  private:
   /// Returns false for any other directive.

@@ -84,7 +84,8 @@ void ModuleLowering::survey() {
   }
   for (const Function* function : functions) {
     for (const Statement& statement : function->body) {
-      for (const std::string_view word : {"mapa", "getctarank", "barrier.cluster", "multicast"})
+      for (const std::string_view word :
+           {"mapa", "getctarank", "barrier.cluster", "multicast", "cta_group::2"})
         reaches_other_blocks |= target.sm >= 90 && statement.name.find(word) != std::string::npos;
       if (statement.kind != Statement::Kind::instruction) continue;
       // The one name outside brackets in a call is its callee.

@@ -52,14 +52,13 @@ struct Tensor {
 
 TensorMap describe(const Driver& driver, const Tensor& tensor) {
   // The API numbers its types in another order than PTX does.
-  static constexpr std::array<u8, 13> elements{0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 8, 11, 12};
-  constexpr u32 later_types = 16, later_swizzles = 7;
-  const bool known = tensor.type < elements.size() && tensor.swizzle <= 3;
-  if (!known && driver.device.info().version >= 100 && tensor.type < later_types &&
-      tensor.swizzle < later_swizzles) {
-    fail(ErrorKind::unsupported,
-         "tensors of sub-byte types or wide swizzle atoms are not supported");
-  }
+  static constexpr std::array<u8, 16> elements{0, 1,  2, 3,  4,  5,  6,  7,
+                                               9, 10, 8, 11, 12, 13, 14, 15};
+  // Later swizzles are the widest one, with wider atoms.
+  constexpr u32 widest_swizzle = 3;
+  const bool known = driver.device.info().version >= 100
+                         ? tensor.type < elements.size() && tensor.swizzle <= widest_swizzle + 3
+                         : tensor.type <= 12 && tensor.swizzle <= widest_swizzle;
   check(known && tensor.interleave <= 2 && tensor.promotion <= 3 && tensor.fill <= 1,
         "unknown type, interleave, swizzle, L2 promotion or fill");
   check(tensor.rank >= 1 && tensor.rank <= TensorMap::most_axes, "the rank is from 1 to 5");
@@ -71,7 +70,8 @@ TensorMap describe(const Driver& driver, const Tensor& tensor) {
   map.set_element(elements.at(tensor.type));
   map.set(TensorMap::last_axis, tensor.rank - 1);
   map.set(TensorMap::interleave, tensor.interleave);
-  map.set(TensorMap::swizzle, tensor.swizzle);
+  map.set(TensorMap::swizzle, std::min(tensor.swizzle, widest_swizzle));
+  map.set(TensorMap::atomicity, tensor.swizzle - map.get(TensorMap::swizzle));
   map.set(TensorMap::promotion, tensor.promotion);
   map.set(TensorMap::nan_fill, tensor.fill);
   map.set(shared_alignment, tensor.swizzle == 0 ? 16 : 8 * map.swizzle_span());
@@ -87,11 +87,11 @@ TensorMap describe(const Driver& driver, const Tensor& tensor) {
   return map;
 }
 
-void finish(TensorMap& map, u64 elements, void* destination) {
-  const u64 bytes = elements * map.element_bytes();
+void finish(const Driver& driver, TensorMap& map, u64 elements, void* destination) {
+  const u64 bytes = elements * map.element_bits() / 8;
   check(bytes <= most_box_bytes, "the box is larger than shared memory");
   map.set(box_bytes, bytes);
-  const std::string defect = map.defect();
+  const std::string defect = map.defect(driver.device.info().version);
   check(defect.empty(), defect);
   std::memcpy(destination, map.words.data(), TensorMap::bytes);
 }
@@ -112,7 +112,7 @@ LANEWISE_EXPORT Status cuTensorMapEncodeTiled(void* destination, u32 type, u32 r
       set_count(map, TensorMap::box(axis), box[axis], "a side of the box");
       elements *= box[axis] / steps[axis];
     }
-    finish(map, elements, destination);
+    finish(driver, map, elements, destination);
   });
 }
 
@@ -139,7 +139,7 @@ LANEWISE_EXPORT Status cuTensorMapEncodeIm2col(void* destination, u32 type, u32 
       const auto end = static_cast<s32>(size + upper[axis]);
       check(end > lower[axis], "the bounding box is empty");
     }
-    finish(map, u64{channels} * pixels, destination);
+    finish(driver, map, u64{channels} * pixels, destination);
   });
 }
 

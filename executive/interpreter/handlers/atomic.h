@@ -12,10 +12,9 @@ namespace lanewise::executive {
 /// One lane of one of the values after an atomic op's address.
 template <class Word>
 Word atomic_input(const Frame& frame, unsigned index, unsigned lane) {
-  constexpr unsigned first_value = 4;
   std::array<u32, (sizeof(Word) + 3) / 4> words{};
   for (unsigned i = 0; i < words.size(); ++i) {
-    words[i] = frame.words(first_value + index * words.size() + i)[lane];
+    words[i] = frame.words(after_address + index * words.size() + i)[lane];
   }
   Word value = 0;
   std::memcpy(&value, words.data(), sizeof(Word));

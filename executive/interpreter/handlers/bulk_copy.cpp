@@ -31,10 +31,27 @@ void copy_bytes(const Bulk& bulk) {
   const auto write = [&](std::byte* to) {
     if (const std::optional<Combine> how = bulk.transfer.reduction)
       return Reduction{*how, frame.source().type}(to, from, bytes);
-    std::memmove(to, from, bytes);
+    if (!bulk.transfer.masked) return (void)std::memmove(to, from, bytes);
+    const u32 mask = bulk.input(Bulk::first_other + 1);
+    for (u32 i = 0; i < bytes; ++i) {
+      if ((mask >> i % bulk_chunk & 1) != 0) to[i] = from[i];
+    }
   };
   if (bulk.transfer.to_global) return write(global(Bulk::destination, true));
   bulk.deliver(bytes, [&](u32 to) { write(bulk.locate_shared(to, bytes, bulk_chunk, true)); });
+}
+
+void zero_bytes(const Frame& frame) {
+  for (const unsigned lane : frame.lanes()) {
+    const u32 bytes = frame.words(after_address)[lane];
+    if (bytes % 8 != 0) {
+      frame.fail(ErrorKind::illegal_instruction, lane,
+                 fmt::format("a bulk store writes a multiple of 8 bytes, not {}", bytes));
+    }
+    const Access access = access_of(frame, lane, bytes, true);
+    require_shared(frame, lane, access, "a bulk store");
+    if (bytes != 0) std::memset(locate(frame, lane, access).host, 0, bytes);
+  }
 }
 
 /// A box in shared memory. The swizzle follows the address, not the place in the box.
@@ -43,17 +60,18 @@ class SharedBox {
   SharedBox(const Bulk& bulk, const TensorBox& box, u32 address, bool writes)
       : host_(bulk.locate_shared(address, box.shared_bytes(), line_bytes, writes)),
         address_(address),
-        mask_(box.map.swizzle_span() - bulk_chunk) {}
+        mask_(box.map.swizzle_span() - bulk_chunk),
+        atom_bytes_(box.map.atom_bytes()) {}
 
   [[nodiscard]] std::byte* chunk(u32 offset) const {
-    return host_ + (offset ^ ((address_ + offset) / (line_bytes / bulk_chunk) & mask_));
+    return host_ + (offset ^ ((address_ + offset) / line_bytes * atom_bytes_ & mask_));
   }
 
  private:
   static constexpr u32 line_bytes = 128;
 
   std::byte* host_;
-  u32 address_, mask_;
+  u32 address_, mask_, atom_bytes_;
 };
 
 /// Room for the longest row: 256 elements of 8 bytes.
@@ -78,6 +96,8 @@ void load_tensor(const Bulk& bulk) {
   const TensorBox box(bulk);
   const u32 row_bytes = box.row_bytes;
   const bool rounds = box.map.get(TensorMap::rounds_to_tf32) != 0;
+  // The bytes of a chunk that are not padding.
+  const u32 packed = box.map.is_padded() ? 2 * box.map.element_bits() : bulk_chunk;
   bulk.deliver(box.rows.size() * row_bytes, [&](u32 address) {
     const SharedBox to(bulk, box, address, true);
     RowBuffer buffer;
@@ -85,8 +105,13 @@ void load_tensor(const Bulk& bulk) {
     for (const TensorBox::Row& row : box.rows) {
       const bool plain = row.end - row.first == row_bytes && !rounds;
       const std::byte* from = plain ? row.global : compose(box, row, buffer);
-      for (u32 at = 0; at < row_bytes; at += bulk_chunk)
-        std::memcpy(to.chunk(offset + at), from + at, bulk_chunk);
+      if (packed == bulk_chunk) {
+        for (u32 at = 0; at < row_bytes; at += bulk_chunk)
+          std::memcpy(to.chunk(offset + at), from + at, bulk_chunk);
+      } else {
+        for (u32 at = 0, chunk = offset; at < row_bytes; at += packed, chunk += bulk_chunk)
+          std::memcpy(to.chunk(chunk), from + at, packed);
+      }
       offset += box.pitch;
     }
   });
@@ -116,9 +141,24 @@ void store_chunk(const std::optional<Reduction>& reduction, std::byte* to, const
   }
 }
 
+/// In shared memory each element has the low six bits of a byte.
+void store_six_bits(const TensorBox& box, const SharedBox& from) {
+  u32 offset = 0;
+  for (const TensorBox::Row& row : box.rows) {
+    for (u32 at = 0, source = offset; at < row.end; at += 3, source += 4) {
+      const std::byte* bytes = from.chunk(source / bulk_chunk * bulk_chunk) + source % bulk_chunk;
+      u32 four = 0;
+      for (unsigned i = 0; i < 4; ++i) four |= (std::to_integer<u32>(bytes[i]) & 63) << 6 * i;
+      std::memcpy(row.global + at, &four, 3);
+    }
+    offset += box.pitch;
+  }
+}
+
 void store_tensor(const Bulk& bulk) {
   const TensorBox box(bulk);
   const SharedBox from(bulk, box, bulk.input(Bulk::source), false);
+  if (box.map.is_padded()) return store_six_bits(box, from);
   std::optional<Reduction> reduction;
   if (const std::optional<Combine> how = bulk.transfer.reduction) {
     if (!can_reduce(*how, box.map.element())) {
@@ -167,11 +207,13 @@ void replace(TensorMap& map, ir::TensorField field, unsigned axis, u64 value) {
       return map.set(TensorMap::swizzle, value);
     case fill:
       return map.set(TensorMap::nan_fill, value);
+    case atomicity:
+      return map.set(TensorMap::atomicity, value);
   }
 }
 
 void replace_field(const Frame& frame) {
-  constexpr unsigned axis = 4, value = 5;
+  constexpr unsigned axis = after_address, value = axis + 1;
   for (const unsigned lane : frame.lanes()) {
     const Place place = locate(frame, lane, access_of(frame, lane, TensorMap::bytes, true));
     TensorMap map;
@@ -191,6 +233,7 @@ void add_bulk_copy_handlers(Registry& registry) {
                ? simple<for_each_lane<store_tensor>>
                : simple<for_each_lane<load_tensor>>;
   });
+  registry.add<simple<zero_bytes>>(ir::op::bulk_zero);
   registry.add<simple<replace_field>>(ir::op::tensor_map_replace);
 }
 

@@ -14,6 +14,7 @@ void add_control_handlers(Registry& registry);
 void add_exchange_handlers(Registry& registry);
 void add_mbarrier_handlers(Registry& registry);
 void add_system_handlers(Registry& registry);
+void add_tensor_memory_handlers(Registry& registry);
 void add_wave_sync_handlers(Registry& registry);
 
 inline void add_plain_handlers(Registry& registry) {
@@ -26,6 +27,7 @@ inline void add_plain_handlers(Registry& registry) {
   add_exchange_handlers(registry);
   add_mbarrier_handlers(registry);
   add_system_handlers(registry);
+  add_tensor_memory_handlers(registry);
   add_wave_sync_handlers(registry);
 }
 

@@ -9,8 +9,6 @@
 namespace lanewise::executive {
 namespace {
 
-constexpr unsigned first_value = 4;
-
 /// Locates each lane's barrier. Neighbouring lanes mostly name the same one.
 class Barriers {
  public:
@@ -33,7 +31,7 @@ class Barriers {
 void initialise(const Frame& frame) {
   Barriers barriers(frame);
   for (const unsigned lane : frame.lanes())
-    initialise_mbarrier(frame, lane, barriers.of(lane), frame.words(first_value)[lane]);
+    initialise_mbarrier(frame, lane, barriers.of(lane), frame.words(after_address)[lane]);
 }
 
 /// As on the hardware, the last state stays in memory.
@@ -47,7 +45,7 @@ void update(const Frame& frame) {
       static_cast<ir::MbarrierUpdate>(frame.source().variant) != ir::MbarrierUpdate::no_complete;
   Barriers barriers(frame);
   for (const unsigned lane : frame.lanes()) {
-    const auto value = [&](unsigned index) { return frame.words(first_value + index)[lane]; };
+    const auto value = [&](unsigned index) { return frame.words(after_address + index)[lane]; };
     std::byte* host = barriers.of(lane);
     const Mbarrier old =
         update_mbarrier(frame, lane, host, {value(0), value(1), static_cast<s32>(value(2))});
@@ -66,7 +64,7 @@ bool all_complete(const Frame& frame) {
   u64 complete = 0;
   for (const unsigned lane : frame.lanes()) {
     const u32 parity = Mbarrier::read(barriers.of(lane)).parity;
-    complete |= u64{(parity ^ frame.words(first_value)[lane]) & 1} << lane;
+    complete |= u64{(parity ^ frame.words(after_address)[lane]) & 1} << lane;
   }
   frame.set_mask(frame.result(0), complete);
   if (complete == frame.active) return true;

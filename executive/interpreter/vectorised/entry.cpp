@@ -24,6 +24,8 @@ void add_vectorised_handlers(Registry& registry) {
   LANEWISE_FAMILY(mfma)
   LANEWISE_FAMILY(shuffle)
   LANEWISE_FAMILY(state)
+  LANEWISE_FAMILY(tensor_move)
+  LANEWISE_FAMILY(tensor_product)
   LANEWISE_FAMILY(transpose)
   LANEWISE_FAMILY(warp_matrix_move)
   LANEWISE_FAMILY(warp_product)

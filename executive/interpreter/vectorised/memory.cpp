@@ -10,8 +10,6 @@ namespace {
 
 using ir::Space;
 
-constexpr unsigned first_data = 4;  ///< The operand after the address, offset and alignment.
-
 /// A chunk's elements as they lie in memory when each lane has `count` in a row.
 template <class Element, unsigned count>
 struct Rows {
@@ -38,7 +36,7 @@ struct Rows {
   [[gnu::always_inline]] static All join(const Frame& frame, unsigned chunk) {
     Words columns[count];
     unrolled<count>(
-        [&](unsigned i) { columns[i] = read_chunk(frame.words(first_data + i), chunk); });
+        [&](unsigned i) { columns[i] = read_chunk(frame.words(after_address + i), chunk); });
     const auto flat = load_vector<Vector<u32, count * chunk_lanes>>(columns);
     return [&]<unsigned... i> [[gnu::always_inline]] (std::integer_sequence<unsigned, i...>) {
       return __builtin_convertvector(
@@ -157,10 +155,10 @@ struct Transfer {
       Words values[count][1];
       Layout::split(Layout::gather(reach.host, distances[chunk]), values, 0);
       unrolled<count>([&](unsigned i) {
-        write_chunk(frame.words(first_data + i), chunk, active, values[i][0]);
+        write_chunk(frame.words(after_address + i), chunk, active, values[i][0]);
       });
     }
-    LANEWISE_GO(step->after<first_data + count>());
+    LANEWISE_GO(step->after<after_address + count>());
   }
 
   /// Moves the step's window to the first active lane, and tries again if that helps.
@@ -188,8 +186,8 @@ struct Transfer {
     if (!load_in_pattern(reach, active, values)) [[clang::musttail]]
       return load_scattered(step, registers, active, wave);
     unrolled<count>(
-        [&](unsigned i) { write_register(frame.words(first_data + i), active, values[i]); });
-    LANEWISE_GO(step->after<first_data + count>());
+        [&](unsigned i) { write_register(frame.words(after_address + i), active, values[i]); });
+    LANEWISE_GO(step->after<after_address + count>());
   }
 
   [[gnu::noinline]] static void store_scattered(const Frame& frame, std::byte* host, u32 bias) {
@@ -217,7 +215,7 @@ struct Transfer {
     } else {
       store_scattered({step, registers, active, wave}, reach.host, reach.bias);
     }
-    LANEWISE_GO(step->after<first_data + count>());
+    LANEWISE_GO(step->after<after_address + count>());
   }
 };
 
@@ -228,7 +226,7 @@ void local_words(const Frame& frame) {
   const Wave& wave = frame.wave;
   const unsigned chunks = wave.lanes / chunk_lanes;
   const unsigned count =
-      writes ? frame.step->input_count - first_data : frame.source().results.size();
+      writes ? frame.step->input_count - after_address : frame.source().results.size();
   const u32 base = frame.active == 0 ? 0 : frame.words(0)[frame.first_lane()],
             address = base + frame.constant(2);
   u64 others = 0;
@@ -242,7 +240,7 @@ void local_words(const Frame& frame) {
   for (unsigned i = 0; i < count; ++i) {
     u32* memory =
         reinterpret_cast<u32*>(wave.local.data()) + std::size_t{address / 4 + i} * wave.lanes;
-    u32* words = frame.words(first_data + i);
+    u32* words = frame.words(after_address + i);
     for (unsigned chunk = 0; chunk < chunks; ++chunk) {
       write_chunk(writes ? memory : words, chunk, frame.active,
                   read_chunk(writes ? words : memory, chunk));
@@ -274,7 +272,7 @@ void load_scalars(const Step* step, std::byte* registers, u64 active, Wave& wave
       (distance & (frame.constant(3) - 1)) == 0) {
     const std::byte* start = window.host + distance;
     for (unsigned i = 0; i < count; ++i)
-      *frame.words(first_data + i) = load_vector<u32>(start + i * sizeof(u32));
+      *frame.words(after_address + i) = load_vector<u32>(start + i * sizeof(u32));
   } else {
     window = find_window(frame, count * sizeof(u32), false);
     load_lanes(frame);
@@ -324,7 +322,7 @@ Handler select_shape(const ir::Instruction& instruction) {
     default:
       break;
   }
-  switch (writes ? instruction.inputs.size() - first_data : instruction.results.size()) {
+  switch (writes ? instruction.inputs.size() - after_address : instruction.results.size()) {
     case 1:
       return select_space<writes, chunks, u32>(space);
     case 2:

@@ -14,16 +14,20 @@ constexpr u32 map_bytes = 128;
 class Operands {
  public:
   explicit Operands(Context& c) : c_(c) {
-    if (c.which("tile::gather4|tile::scatter4|im2col::w|im2col::w::128|"
-                "cta_group::2|cp_mask")) {
-      c.unsupported(fmt::format("'{}'", c.statement.name));
-    }
-    if (c.has("cta_group::1")) require_specific_target(c);
+    if (c.which("cta_group::1|cta_group::2")) c.require({100, 86, 'f', 110}, ".cta_group");
+    if (c.which("tile::scatter4|im2col::w::128") ||
+        (c.which("tile::gather4|im2col::w") && !c.has("shared::cta")))
+      c.require({100, 86, 'f', 110}, c.statement.name);
+    if (c.which("im2col::w|im2col::w::128")) c.unsupported(fmt::format("'{}'", c.statement.name));
     const std::optional<unsigned> last_axis = c.which("1d|2d|3d|4d|5d");
     transfer.rank = last_axis ? *last_axis + 1 : 0;
     transfer.im2col = c.which("im2col|im2col_no_offs").has_value();
     transfer.multicast = c.has("multicast::cluster");
+    transfer.four_rows = c.which("tile::gather4|tile::scatter4").has_value();
+    transfer.paired = c.has("cta_group::2");
+    transfer.masked = c.has("cp_mask");
     transfer.reduction = reduction(c);
+    if (transfer.four_rows && transfer.rank != 2) c.invalid("gather4 and scatter4 need '.2d'");
     if (transfer.im2col && transfer.rank < 3) c.invalid("im2col needs three dimensions or more");
   }
 
@@ -36,7 +40,7 @@ class Operands {
     if (brackets.kind != Expression::Kind::address || brackets.items.size() != 2 ||
         brackets.items[0]->bits != 0)
       c_.invalid(brackets, "expected [map, {{coordinates}}]");
-    read_vector(*brackets.items[1], "s32", transfer.rank);
+    read_vector(*brackets.items[1], "s32", transfer.four_rows ? 5 : transfer.rank);
     return address(StateSpace::generic);
   }
 
@@ -52,6 +56,7 @@ class Operands {
     if (c_.has("im2col")) read_vector(take(), "u16", transfer.rank - 2);
     const Operand ranks = transfer.multicast ? word("b16") : ir::constant(0);
     if (c_.has("L2::cache_hint")) word("b64");
+    if (transfer.masked) others.push_back(word("b16"));
     if (next_ != c_.operand_count()) c_.invalid(peek(), "no modifier calls for this operand");
     return ranks;
   }
@@ -126,27 +131,28 @@ void prefetch(Context& c) {
 
 void prefetch_map(Context& c) { c.address(0, c.space()); }
 
-/// Checks a constant that names a type or a layout. Only later devices have those from `known` on.
-void check_code(Context& c, u64 known, u64 legal) {
+/// Checks a constant that names a type or a layout.
+u64 read_code(Context& c, u64 legal) {
   const u64 code = c.immediate(1);
   if (code >= legal) c.invalid(c.operand(1), "this field takes a number below {}", legal);
-  if (code < known) return;
-  c.require({100, 87}, "this value");
-  c.unsupported("this value of the field");
+  return code;
 }
 
 void replace(Context& c) {
   using ir::TensorField;
   require_specific_target(c);
-  if (c.has("swizzle_atomicity")) c.unsupported("'.swizzle_atomicity'");
   const auto field = static_cast<TensorField>(
       c.which("global_address|rank|box_dim|global_dim|global_stride|element_stride|elemtype|"
-              "interleave_layout|swizzle_mode|fill_mode")
+              "interleave_layout|swizzle_mode|fill_mode|swizzle_atomicity")
           .value_or(0));
-  if (field == TensorField::element) check_code(c, 13, 16);
-  if (field == TensorField::interleave) check_code(c, 3, 3);
-  if (field == TensorField::swizzle) check_code(c, 4, c.function.module.target.sm == 103 ? 5 : 4);
-  if (field == TensorField::fill) check_code(c, 2, 2);
+  if (field == TensorField::element && read_code(c, 16) >= 13) c.require({100, 87}, "this type");
+  if (field == TensorField::interleave) read_code(c, 3);
+  if (field == TensorField::swizzle && read_code(c, 5) == 4) {
+    c.require({103, 88, 'a'}, "this swizzle");
+    c.unsupported("a swizzle of 96 bytes");
+  }
+  if (field == TensorField::fill) read_code(c, 2);
+  if (field == TensorField::atomicity) read_code(c, 4);
   const u64 axis = c.operand_count() == 3 ? c.immediate(1) : 0;
   if (axis >= 5) c.invalid(c.operand(1), "a tensor map has no such dimension");
   if (axis == 4 && field == TensorField::stride) c.unsupported("a fifth stride");
@@ -157,6 +163,17 @@ void replace(Context& c) {
           .inputs;
   inputs.insert(inputs.end(),
                 {ir::constant(axis), value[0], value.size() == 2 ? value[1] : ir::constant(0)});
+}
+
+void zero_shared(Context& c) {
+  constexpr u64 most = 1 << 24;
+  const Expression& size = c.operand(1);
+  if (size.kind == Expression::Kind::integer && (size.bits % 8 != 0 || size.bits > most))
+    c.invalid(size, "the size is a multiple of 8, and at most {}", most);
+  if (c.immediate(2) != 0) c.invalid(c.operand(2), "the value must be 0");
+  const bool is_word = c.register_type(size) != nullptr && c.register_type(size)->bits == 32;
+  const Operand bytes = c.read(size, data_type(is_word ? "u32" : "u64"))[0];
+  c.ir.access(op::bulk_zero, Type::none, c.address(0, c.space()), 8).inputs.push_back(bytes);
 }
 
 void check_map_size(Context& c, unsigned index) {
@@ -188,6 +205,7 @@ constexpr Form forms[] = {
     {"cp async bulk shared::cluster shared::cta $signals", "* * * *", {90, 80}, send},
     {"cp async bulk global shared::cta bulk_group {$hint} {cp_mask@100:86}", "* * * *? *?", {90, 80}, store},
     {"cp async bulk prefetch L2 global {$hint}", "* * *?", {90, 80}, prefetch},
+    {"st bulk ~{weak} {shared::cta}", "* * *", {100, 86}, zero_shared},
 
     {"cp reduce async bulk shared::cluster shared::cta $signals add u32|s32|u64", "* * * *", {90, 80}, send},
     {"cp reduce async bulk shared::cluster shared::cta $signals min|max u32|s32", "* * * *", {90, 80}, send},
@@ -202,7 +220,7 @@ constexpr Form forms[] = {
     {"cp async bulk tensor $rank shared::cluster global ~{$loadmode} $signals {multicast::cluster} {$pair} {$hint}",
      "* * * *? *? *?", {90, 80}, load},
     {"cp async bulk tensor $rank shared::cta global ~{$loadmode} $signals {$pair} {$hint}", "* * * *? *?", {90, 86}, load},
-    {"cp async bulk tensor $rank global shared::cta ~{tile|im2col_no_offs|tile::scatter4@100:86} bulk_group {$hint}",
+    {"cp async bulk tensor $rank global shared::cta ~{tile|im2col_no_offs|tile::scatter4@100f:86} bulk_group {$hint}",
      "* * *?", {90, 80}, store},
     {"cp reduce async bulk tensor $rank global shared::cta add|min|max|inc|dec|and|or|xor ~{tile|im2col_no_offs} bulk_group {$hint}",
      "* * *?", {90, 80}, store},

@@ -6,6 +6,7 @@
 #include "ir/ops/memory.inc"
 #include "ir/ops/wave.inc"
 #include "parser/ptx/instructions/async_operands.h"
+#include "parser/ptx/instructions/tcgen05.h"
 
 namespace lanewise::parser::ptx {
 namespace {
@@ -60,6 +61,30 @@ void set_register_limit(Context& c) {
   c.ir.emit(op::gather_lanes, {}, {~0U});
 }
 
+void try_cancel(Context& c) {
+  c.ir.emit(op::cluster_cancel, {}, {read_short_address(c, 0), read_short_address(c, 1)})
+      .with(c.has("multicast::cluster::all"));
+}
+
+void is_cancelled(Context& c) {
+  const Value flag = c.ir.compute(op::bit_and, Type::u32, {c.in(1)[2], 1});
+  c.ir.assign(c.out(), c.ir.compare(ir::Relation::not_equal, Type::u32, flag, 0));
+}
+
+Value cancelled_coordinate(Context& c, unsigned axis) {
+  const Value answer = c.in(1);
+  if (axis == 0) return answer[0];
+  return c.ir.compute(op::extract, Type::u32, {answer[1], 16 * (axis - 1), 16});
+}
+
+void first_cancelled_block(Context& c) {
+  if (const auto axis = c.which("get_first_ctaid::x|get_first_ctaid::y|get_first_ctaid::z"))
+    return c.ir.assign(c.out(), cancelled_coordinate(c, *axis));
+  const std::vector<Value> results = c.written_vector(c.operand(0), c.type(), 4);
+  for (unsigned axis = 0; axis < 3; ++axis)
+    c.ir.assign(results[axis], cancelled_coordinate(c, axis));
+}
+
 /// A cluster runs on one host thread, its copies finish as they start, and grids run one by one.
 void already_ordered(Context& /*c*/) {}
 
@@ -72,6 +97,11 @@ constexpr Form forms[] = {
     {"elect sync", "u32|pred u32", {90, 80}, elect},
     {"setmaxnreg ~inc|dec sync aligned u32", "*", {90, 80}, set_register_limit},
     {"griddepcontrol ~launch_dependents|wait", "", {90, 78}, already_ordered},
+
+    {"clusterlaunchcontrol try_cancel async ~{shared::cta} $signals {multicast::cluster::all@100f:86} b128", "* *", {100, 86}, try_cancel},
+    {"clusterlaunchcontrol query_cancel is_canceled pred b128", "T U", {100, 86}, is_cancelled},
+    {"clusterlaunchcontrol query_cancel get_first_ctaid v4 b32 b128", "* U", {100, 86}, first_cancelled_block},
+    {"clusterlaunchcontrol query_cancel get_first_ctaid::x|get_first_ctaid::y|get_first_ctaid::z b32 b128", "T U", {100, 86}, first_cancelled_block},
 
     {"fence mbarrier_init release cluster", "", {90, 80}, already_ordered},
     {"fence acquire sync_restrict::shared::cluster cluster", "", {90, 86}, already_ordered},

@@ -5,8 +5,10 @@
 #include <array>
 
 #include "ir/ops/bits.inc"
+#include "ir/ops/convert.inc"
 #include "ir/ops/floating.inc"
 #include "ir/ops/integer.inc"
+#include "parser/ptx/instructions/matrix.h"
 
 namespace lanewise::parser::ptx {
 namespace {
@@ -108,6 +110,34 @@ void to_pair(Context& c) {
   write_float(c, c.ir.pack(halves, to.bits / 2));
 }
 
+/// The random bits of each result, lowest first, as fractions of 2^32. Of four results, each two
+/// share 16 bits, and the upper one reads them backwards.
+std::vector<Value> split_random_bits(Context& c, const DataType& to, Value bits) {
+  if (to.type == Type::e2m1) bits = c.ir.compute(op::permute_bytes, Type::u32, {bits, 0, 0x3120});
+  const unsigned width = to.type == Type::f16x2 ? 13 : 16;
+  std::vector<Value> fractions;
+  for (const unsigned half : {0, 16}) {
+    const Value field = c.ir.compute(op::extract, Type::u32, {bits, half, width});
+    fractions.push_back(c.ir.compute(op::shl, Type::u32, {field, 32 - width}));
+    if (to.count == 4) fractions.push_back(c.ir.compute(op::reverse_bits, Type::u32, {field}));
+  }
+  return fractions;
+}
+
+void round_stochastically(Context& c) {
+  const DataType& to = c.type(0);
+  const std::vector<Value> sources =
+      to.count == 4 ? c.read_vector(c.operand(1), c.type(1), 4) : std::vector{c.in(1), c.in(2)};
+  const std::vector<Value> fractions =
+      split_random_bits(c, to, read_register(c, c.operand_count() - 1));
+  std::vector<Operand> parts;
+  for (unsigned i = 0; i < to.count; ++i) {
+    parts.push_back(c.ir.compute(op::from_f32_stochastic, element(to.type),
+                                 {sources[to.count - 1 - i], fractions[i]}, c.mode())[0]);
+  }
+  write_float(c, c.ir.pack(parts, to.bits / to.count));
+}
+
 void pack_integers(Context& c) {
   static constexpr unsigned widths[] = {2, 4, 8, 16};
   const unsigned kind = c.which("u2|s2|u4|s4|u8|s8|u16|s16").value_or(0), width = widths[kind / 2];
@@ -120,6 +150,8 @@ void pack_integers(Context& c) {
   }
   c.ir.assign(c.out(), result);
 }
+
+constexpr Since blackwell{100, 86, 'f'}, stochastic{100, 87, 'a', 103};
 
 constexpr Form forms[] = {
     {"cvt $anyint $anyint", "T+ U+", {}, integer_to_integer},
@@ -166,9 +198,17 @@ constexpr Form forms[] = {
      "u32 s32 s32 b32",
      {72, 65},
      pack_integers},
-    {"cvt e2m1x2|e2m3x2|e3m2x2|ue8m0x2|s2f6x2", "", {100, 86, 'f'}},
-    {"cvt rs", "", {100, 87, 'f'}},
-    {"cvt rn satfinite {relu} e4m3x2|e5m2x2 bf16x2", "T U", {100, 91, 'f'}},
+    {"cvt rn satfinite {relu} e2m1x2|e2m3x2|e3m2x2 f32", "T U U", blackwell, to_pair},
+    {"cvt rn satfinite {relu} e2m1x2|e2m3x2|e3m2x2 f16x2|bf16x2", "T U", {100, 91, 'f'}, to_pair},
+    {"cvt rn satfinite {relu} e4m3x2|e5m2x2 bf16x2", "T U", {100, 91, 'f'}, to_pair},
+    {"cvt rn {relu} f16x2 e2m1x2|e2m3x2|e3m2x2", "T U", blackwell, to_pair},
+    {"cvt rz|rp {satfinite} ue8m0x2 f32", "T U U", blackwell, to_pair},
+    {"cvt rz|rp {satfinite} ue8m0x2 bf16x2", "T U", blackwell, to_pair},
+    {"cvt rn bf16x2 ue8m0x2", "T U", blackwell, to_pair},
+    {"cvt rs {relu} {satfinite} f16x2|bf16x2 f32", "T U U b32", stochastic, round_stochastically},
+    {"cvt rs {relu} satfinite e4m3x4|e5m2x4|e2m3x4|e3m2x4|e2m1x4 f32", "T * b32", stochastic,
+     round_stochastically},
+    {"cvt s2f6x2", "", {100, 91, 'f'}},
 };
 
 }  // namespace

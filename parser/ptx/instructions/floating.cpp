@@ -207,15 +207,6 @@ constexpr Form forms[] = {
      test_class},
     // ptxas takes these, but an H100 ignores their rounding or computes nonsense.
     {"fma rz|rm|rp {oob@90:81} {relu} bf16|bf16x2", "T T T T", {80, 70}},
-    {"add {$round} {ftz} f32x2", "T T T", {100, 86}},
-    {"sub {$round} {ftz} f32x2", "T T T", {100, 86}},
-    {"mul {$round} {ftz} f32x2", "T T T", {100, 86}},
-    {"fma $round {ftz} f32x2", "T T T T", {100, 86}},
-    {"add {$round} {sat} f32 f16|bf16", "T U T", {100, 86}},
-    {"sub {$round} {sat} f32 f16|bf16", "T U T", {100, 86}},
-    {"fma $round {sat} f32 f16|bf16", "T U U T", {100, 86}},
-    {"min {ftz} {NaN} {abs} f32", "T T T T", {100, 88}},
-    {"max {ftz} {NaN} {abs} f32", "T T T T", {100, 88}},
 };
 
 }  // namespace

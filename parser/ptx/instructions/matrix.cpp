@@ -46,25 +46,54 @@ Fragment joined(std::initializer_list<std::span<const Operand>> parts) {
   return all;
 }
 
+/// Reads the scales of A and of B, each with its two selectors, from the last four operands.
+Fragment read_scales(Context& c, ir::WarpProduct& product) {
+  product.scale_type = c.type(4).type;
+  product.scales = product.a.type == Type::e2m1 ? 2 : 1;
+  if (c.has("scale_vec::4X")) product.scales = 4;
+  Fragment words;
+  for (const unsigned threads : {2, 4}) {
+    const unsigned index = c.operand_count() - (threads == 2 ? 4 : 2);
+    words.push_back(read_register(c, index)[0]);
+    const Fragment selectors = c.read_words(index + 1, data_type("u16"), 2);
+    const Operand byte = selectors[0], thread = selectors[1];
+    if ((byte.is_constant() && (byte.value >= 4 || byte.value % product.scales != 0)) ||
+        (thread.is_constant() && thread.value >= threads)) {
+      c.invalid(c.operand(index + 1), "expected a multiple of {} below 4, and a number below {}",
+                product.scales, threads);
+    }
+    words.insert(words.end(), {byte, thread});
+  }
+  return words;
+}
+
+/// Where an e2m1 has a byte to itself, the hardware reads it as an e2m3, padding included.
+Type factor_type(Context& c, unsigned index) {
+  const Type type = c.type(index).type;
+  return type == Type::e2m1 && !c.which("kind::mxf4|kind::mxf4nvf4") ? Type::e2m3 : type;
+}
+
 void multiply(Context& c) {
   const Shape shape = read_shape(c);
   const Type type = c.type(0).type;
   if (c.type(3).type != type) c.invalid("C and D must have the same type");
   ir::WarpProduct product;
-  product.a.type = c.type(1).type;
-  product.b.type = c.type(2).type;
+  product.a.type = factor_type(c, 1);
+  product.b.type = factor_type(c, 2);
   product.rows = shape.m;
   product.depth = shape.k;
   read_integer_modifiers(c, product);
   const Operand metadata =
       c.which("sp|sp::ordered_metadata") ? read_sparsity(c, 4, product) : ir::constant(0);
+  const Fragment scales = c.has("block_scale") ? read_scales(c, product) : Fragment{};
   const bool any_sums = product.sparse && type == Type::f32 && bits(product.a.type) >= 16;
   const std::string_view sums = any_sums ? "b32" : sum_registers(type);
-  emit_product(c, product, type,
-               {written_fragment(c, 0, sums, product.c_operands(type)),
-                read_fragment(c, 1, factor_registers(product), product.a_operands()),
-                read_fragment(c, 2, factor_registers(product), product.b_operands()),
-                read_fragment(c, 3, sums, product.c_operands(type)), metadata});
+  emit_product(
+      c, product, type,
+      {written_fragment(c, 0, sums, product.c_operands(type)),
+       read_fragment(c, 1, factor_registers(product), product.a_operands()),
+       read_fragment(c, 2, factor_registers(product), product.b_operands()),
+       read_fragment(c, 3, sums, product.c_operands(type)), metadata, ir::constant(1), scales});
 }
 
 template <unsigned layouts>
@@ -79,10 +108,23 @@ void multiply_quads(Context& c) {
   product.inputs = std::move(inputs);
 }
 
-unsigned matrix_count(Context& c) { return 1U << c.which("x1|x2|x4").value_or(0); }
+/// A 16x16 matrix takes two registers.
+unsigned matrix_count(Context& c) {
+  return (c.has("m16n16") ? 2U : 1U) << c.which("x1|x2|x4").value_or(0);
+}
+
+ir::MatrixMove read_move(Context& c) {
+  using enum ir::MatrixMove;
+  const bool transposes = c.has("trans");
+  const unsigned width = read_packed_bits(c);
+  if (width == 6) return transposes ? transposed_six_bits : six_bits;
+  if (width == 4) return transposes ? transposed_four_bits : four_bits;
+  if (c.has("b8")) return transposed_bytes;
+  return transposes ? transposed : plain;
+}
 
 ir::Instruction& access_rows(Context& c, const ir::Op& op, unsigned index) {
-  return c.ir.access(op, Type::none, c.address(index, c.space()), 16).with(c.has("trans"));
+  return c.ir.access(op, Type::none, c.address(index, c.space()), 16).with(read_move(c));
 }
 
 void load_matrices(Context& c) {
@@ -96,16 +138,20 @@ void store_matrices(Context& c) {
   inputs.insert(inputs.end(), data.begin(), data.end());
 }
 
-Value read_register(Context& c, unsigned index) {
-  if (c.operand(index).is_number()) c.invalid(c.operand(index), "expected a register");
-  return c.read(c.operand(index), data_type("b32"));
-}
-
 void transpose(Context& c) { c.ir.emit(op::transpose_matrix, {c.out()}, {read_register(c, 1)}); }
 
 #define DENSE(rest) "mma sync aligned row col " rest, "* * * *"
 #define SPARSE(rest) "mma sp|sp::ordered_metadata@80:85 sync aligned row col " rest, "* * * * b32 *"
 #define QUADS(layouts) "mma sync aligned m8n8k4 " layouts " f16|f32 f16 f16 f16|f32", "* * * *"
+#define ORDERED "mma sp::ordered_metadata sync aligned row col "
+#define SCALED(rest) "mma sync aligned row col m16n8k" rest, "* * * * * * * *"
+#define SPARSE_SCALED(rest) ORDERED "m16n8k" rest, "* * * * b32 * * * * *"
+#define MXF8F6F4 " kind::mxf8f6f4 block_scale ~{scale_vec::1X} f32 $narrow $narrow f32 ue8m0"
+#define MXF4 " kind::mxf4 block_scale ~{scale_vec::2X} f32 e2m1 e2m1 f32 ue8m0"
+#define NVF4(scales, type) " kind::mxf4nvf4 block_scale " scales " f32 e2m1 e2m1 f32 " type
+#define UNPACKING " {$shared} b8x16 b6x16_p32|b4x16_p64"
+
+constexpr Since blackwell{100, 86, 'f'}, sm_120{120, 87, 'f'}, sm_120a{120, 87, 'a', 121};
 
 constexpr Form forms[] = {
     {QUADS("row row"), {70, 64}, multiply_quads<0>},
@@ -136,11 +182,24 @@ constexpr Form forms[] = {
     {SPARSE("m16n8k64 f32 e4m3|e5m2 e4m3|e5m2 f32"), {89, 84}, multiply},
     {SPARSE("m16n8k32|m16n8k64 {satfinite} s32 u8|s8 u8|s8 s32"), {80, 71}, multiply},
     {SPARSE("m16n8k64|m16n8k128 {satfinite} s32 u4|s4 u4|s4 s32"), {80, 71}, multiply},
-    {"mma kind::f8f6f4|kind::mxf8f6f4|kind::mxf4|kind::mxf4nvf4"},
+    {DENSE("m16n8k32 kind::f8f6f4 f16|f32 $narrow $narrow f16|f32"), blackwell, multiply},
+    {SCALED("32" MXF8F6F4), sm_120, multiply},
+    {SCALED("64" MXF4), sm_120, multiply},
+    {SCALED("64" NVF4("~scale_vec::2X|scale_vec::4X@120:91", "ue8m0")), sm_120, multiply},
+    {SCALED("64" NVF4("scale_vec::4X", "ue4m3")), sm_120, multiply},
+    {ORDERED "m16n8k64 f16 e4m3|e5m2 e4m3|e5m2 f16", "* * * * b32 *", sm_120, multiply},
+    {ORDERED "m16n8k64 kind::f8f6f4 f16@120:87|f32 $narrow $narrow f16|f32", "* * * * b32 *",
+     blackwell, multiply},
+    {SPARSE_SCALED("64" MXF8F6F4), sm_120, multiply},
+    {SPARSE_SCALED("128" MXF4), sm_120a, multiply},
+    {SPARSE_SCALED("128" NVF4("~scale_vec::2X|scale_vec::4X@120:91", "ue8m0")), sm_120a, multiply},
+    {SPARSE_SCALED("128" NVF4("scale_vec::4X", "ue4m3")), sm_120a, multiply},
     {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {$shared} b16", "* *", {75, 65}, load_matrices},
-    {"ldmatrix m16n16|m8n16"},
+    {"ldmatrix sync aligned m16n16 x1|x2 trans {$shared} b8", "* *", blackwell, load_matrices},
+    {"ldmatrix sync aligned m16n16 x1|x2 trans" UNPACKING, "* *", blackwell, load_matrices},
+    {"ldmatrix sync aligned m8n16 x1|x2|x4" UNPACKING, "* *", blackwell, load_matrices},
     {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {$shared} b16", "* *", {90, 78}, store_matrices},
-    {"stmatrix m16n8"},
+    {"stmatrix sync aligned m16n8 x1|x2|x4 trans {$shared} b8", "* *", blackwell, store_matrices},
     {"movmatrix sync aligned m8n8 trans b16", "b32 b32", {75, 78}, transpose},
 };
 
@@ -169,6 +228,11 @@ Fragment written_fragment(Context& c, unsigned index, std::string_view registers
   return c.written_words(index, type, words / type.words());
 }
 
+Value read_register(Context& c, unsigned index, std::string_view type) {
+  if (c.operand(index).is_number()) c.invalid(c.operand(index), "expected a register");
+  return c.read(c.operand(index), data_type(type));
+}
+
 void require_name(Context& c, std::string_view name) {
   if (!c.statement.name.starts_with(fmt::format("{}.", name)))
     c.invalid(fmt::format("the instruction must start with '{}'", name));
@@ -191,6 +255,14 @@ Operand read_sparsity(Context& c, unsigned index, ir::WarpProduct& product) {
   return read_register(c, index)[0];
 }
 
+unsigned read_packed_bits(Context& c) {
+  const std::optional<unsigned> source = c.which("b6x16_p32|b4x16_p64");
+  if (c.has("b8x16") != source.has_value() ||
+      c.statement.name.find(".b8x16") > c.statement.name.find("x16_p"))
+    c.invalid("'.b8x16' comes with a source format, and before it");
+  return source ? 6 - 2 * *source : 8;
+}
+
 void emit_product(Context& c, const ir::WarpProduct& product, Type type,
                   const ProductOperands& operands) {
   const ir::Mode mode = type == Type::f64 ? c.mode() : ir::Mode{};
@@ -198,8 +270,8 @@ void emit_product(Context& c, const ir::WarpProduct& product, Type type,
   if (mode.rounding != ir::Rounding::nearest_even) c.ir.emit(op::gather_lanes, {}, {~u32{0}});
   ir::Instruction& instruction = c.ir.emit(op::mma, type, {}, {}, mode);
   instruction.results = joined({operands.d});
-  instruction.inputs = joined(
-      {std::array{operands.accumulates, operands.metadata}, operands.a, operands.b, operands.c});
+  instruction.inputs = joined({std::array{operands.accumulates, operands.metadata}, operands.a,
+                               operands.b, operands.c, operands.scales});
   instruction.detail = std::make_shared<ir::WarpProduct>(product);
 }
 

@@ -23,6 +23,9 @@ std::string_view sum_registers(Type type);
 Fragment read_fragment(Context& c, unsigned index, std::string_view registers, unsigned words);
 Fragment written_fragment(Context& c, unsigned index, std::string_view registers, unsigned words);
 
+/// An operand that cannot be a number.
+Value read_register(Context& c, unsigned index, std::string_view type = "b32");
+
 /// Fails unless the opcode starts with these words, which ptxas takes as one name.
 void require_name(Context& c, std::string_view name);
 
@@ -33,10 +36,14 @@ void read_integer_modifiers(Context& c, ir::WarpProduct& product);
 /// metadata.
 Operand read_sparsity(Context& c, unsigned index, ir::WarpProduct& product);
 
+/// The bits of a source element: 6 under .b6x16_p32, 4 under .b4x16_p64, and otherwise 8.
+unsigned read_packed_bits(Context& c);
+
 struct ProductOperands {
   std::span<const Operand> d, a, b, c;
   Operand metadata = ir::constant(0);
   Operand accumulates = ir::constant(1);
+  std::span<const Operand> scales;
 };
 
 /// `type` is that of C and D.

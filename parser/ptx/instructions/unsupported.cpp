@@ -5,17 +5,7 @@ namespace lanewise::parser::ptx {
 namespace {
 
 constexpr Form forms[] = {
-    {"tex"},
-    {"tld4"},
-    {"txq"},
-    {"istypep"},
-    {"suld"},
-    {"sust"},
-    {"sured"},
-    {"suq"},
-    {"multimem"},
-    {"tcgen05"},
-    {"clusterlaunchcontrol"},
+    {"tex"}, {"tld4"}, {"txq"}, {"istypep"}, {"suld"}, {"sust"}, {"sured"}, {"suq"}, {"multimem"},
 };
 
 }  // namespace

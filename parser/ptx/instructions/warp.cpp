@@ -1,5 +1,6 @@
 // Instructions over the lanes of a warp.
 #include "ir/ops/bits.inc"
+#include "ir/ops/floating.inc"
 #include "ir/ops/wave.inc"
 #include "parser/ptx/context.h"
 
@@ -50,6 +51,27 @@ void reduce(Context& c) {
       .with(c.which("add|-|min|max|and|or|xor").value_or(0));
 }
 
+/// Floats are reduced as integers of the same order. A NaN becomes the one that loses, or with
+/// .NaN the one that wins.
+void reduce_floats(Context& c) {
+  const auto reordered = [&](const Value& value) {
+    const Value sign = c.ir.compute(op::shr, Type::s32, {value, 31});
+    return c.ir.compute(op::bit_xor, Type::u32,
+                        {value, c.ir.compute(op::shr, Type::u32, {sign, 1})});
+  };
+  const bool least = c.which("min|max") == 0;
+  Value value = c.in(1);
+  if (c.has("abs")) value = c.ir.compute(op::bit_and, Type::u32, {value, 0x7fff'ffff});
+  const Operand is_nan = c.ir.compare(ir::Relation::unordered, Type::f32, value, value);
+  const Value key =
+      c.ir.compute(op::select, Type::u32,
+                   {is_nan, least == c.has("NaN") ? 0x8000'0000 : 0x7fff'ffff, reordered(value)});
+  const Value best = c.ir.temporary();
+  c.ir.emit(op::reduce, Type::s32, {best}, {members(c), key})
+      .with(least ? ir::Combine::min : ir::Combine::max);
+  c.ir.emit(op::canonicalize, Type::f32, {c.out()}, {reordered(best)});
+}
+
 void active_mask(Context& c) { c.ir.emit(op::active_lanes, {c.out()}); }
 
 constexpr Form forms[] = {
@@ -64,6 +86,7 @@ constexpr Form forms[] = {
     {"match all sync b32|b64", "b32|pred T b32", {70, 60}, match_lanes},
     {"redux sync add|min|max u32|s32", "T T b32", {80, 70}, reduce},
     {"redux sync and|or|xor b32", "T T b32", {80, 70}, reduce},
+    {"redux sync min|max {abs} {NaN} f32", "T T b32", {100, 86, 'f', 103}, reduce_floats},
     {"activemask b32", "T", {30, 62}, active_mask},
 };
 

@@ -139,12 +139,12 @@ TEST(Arithmetic, TakesAndRefusesWhatPtxasDoes) {
       {"vmad.s32.s32.s32 %r1, -%r0, %r0, -%r0", "sm_90", "9.0", invalid},
       {"fma.rz.bf16 %h1, %h0, %h0, %h0", "sm_90", "9.0", unsupported, "'fma.rz.bf16'"},
       {"add.f32x2 %d1, %d0, %d0", "sm_90", "9.0", invalid, "sm_100"},
-      {"add.f32x2 %d1, %d0, %d0", "sm_100", "9.0", unsupported, "'add.f32x2'"},
-      {"add.f32.f16 %r1, %h0, %r0", "sm_100", "9.0", unsupported, "'add.f32.f16'"},
-      {"max.f32 %r1, %r0, %r0, %r0", "sm_100", "9.0", unsupported, "'max.f32'"},
+      {"add.f32x2 %d1, %d0, %d0", "sm_100", "9.0"},
+      {"add.f32.f16 %r1, %h0, %r0", "sm_100", "9.0"},
+      {"max.f32 %r1, %r0, %r0, %r0", "sm_100", "9.0"},
       {"cvt.rn.f16x2.e2m3x2 %r1, %h0", "sm_100", "9.0", invalid, "sm_100a"},
-      {"cvt.rn.f16x2.e2m3x2 %r1, %h0", "sm_100a", "9.0", unsupported, "e2m3x2"},
-      {"cvt.rs.f16x2.f32 %r1, %r0, %r0, %r0", "sm_100a", "9.0", unsupported, "cvt.rs"},
+      {"cvt.rn.f16x2.e2m3x2 %r1, %h0", "sm_100a", "9.0"},
+      {"cvt.rs.f16x2.f32 %r1, %r0, %r0, %r0", "sm_100a", "9.0"},
   };
   const Device device = make_device("sm_100");
   for (const auto& [instruction, target, version, error, message] : verdicts) {

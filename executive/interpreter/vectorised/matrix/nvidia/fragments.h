@@ -42,6 +42,22 @@ template <class Host>
   return {four(0), four(4)};
 }
 
+/// Each line has 16 elements of 4 or 6 bits, and then padding. Gives each the low bits of a byte.
+[[gnu::always_inline]] inline Lines unpacked(const Lines& lines, unsigned width) {
+  const Words bit = lane_numbers % 4 * 4 * width, word = lane_numbers / 4 * 4 + bit / 32;
+  Lines result;  // NOLINT(*-member-init)
+  unrolled<2>([&](unsigned half) {
+    const Words at = word + half * chunk_lanes;
+    const Words four = look_up(lines.data(), at) >> bit % 32 | look_up(lines.data(), at + 1)
+                                                                   << 1 << (31 - bit % 32);
+    result[half] = 0;
+    unrolled<4>([&](unsigned i) {
+      result[half] |= (four << i * (8 - width)) & static_cast<u32>(low_bits(width) << 8 * i);
+    });
+  });
+  return result;
+}
+
 /// Of 32 words, those at even positions and those at odd ones.
 [[gnu::always_inline]] inline Lines unzip(Words low, Words high) {
   return {

@@ -8,6 +8,11 @@
 namespace lanewise::executive::matrix {
 namespace {
 
+[[gnu::always_inline]] inline Integers scale_exponent(const FusedBlock& block, unsigned column) {
+  if (block.scales == nullptr) return 0;
+  return block.scales->a.exponents[0] + block.scales->b.exponent(0, column);
+}
+
 /// The largest exponent among the terms of each dot product.
 template <unsigned piece, unsigned pieces, bool into_f16>
 [[gnu::always_inline]] inline Integers largest_term(const FusedBlock& block, unsigned column,
@@ -18,7 +23,8 @@ template <unsigned piece, unsigned pieces, bool into_f16>
     of_c = subnormal != 0 ? Integers(numerics::f16.min_exponent()) : of_c;
   }
   const Products products{block.a, block.b, column, block.first};
-  return __builtin_elementwise_max(of_c, largest_exponents<piece * pieces>(products).overall());
+  return __builtin_elementwise_max(
+      of_c, largest_exponents<piece * pieces>(products).overall() + scale_exponent(block, column));
 }
 
 template <bool into_f16>
@@ -49,8 +55,9 @@ float round_sum(double sum, const FusedBlock& block) {
     return flags_of(block.gaps != nullptr ? block.gaps[k] : 0) ? Doubles(0) : product;
   };
   Doubles sum = chop(convert_vector<double>(c) * power_of_two<double>(-unit));
+  const Integers unscaled = unit - scale_exponent(block, column);
   for (unsigned k = block.first; k < block.first + block.count; k += 4)
-    sum += chopped_sum<double, 4>({block.a, block.b, column, k}, unit, 0, without_gaps);
+    sum += chopped_sum<double, 4>({block.a, block.b, column, k}, unscaled, 0, without_gaps);
   sum *= power_of_two<double>(unit);
   Floats result;
   for (unsigned row = 0; row < chunk_lanes; ++row) result[row] = round_sum(sum[row], block);
@@ -92,9 +99,10 @@ void sum_columns(const FusedBlock& shared, std::span<Floats> columns) {
     if ((unusual >> column & 1) == 0) [[likely]] {
       auto sum = __builtin_bit_cast(Words, chop(c * power_of_two<float>(-unit)));
       Words overflow = 0;
+      const Integers unscaled = unit - scale_exponent(block, column);
       unrolled<pieces>([&](unsigned i) {
         const Products products{block.a, block.b, column, block.first + i * piece};
-        const auto part = __builtin_bit_cast(Words, chopped_sum<float, piece>(products, unit));
+        const auto part = __builtin_bit_cast(Words, chopped_sum<float, piece>(products, unscaled));
         const Words total = sum + part;
         overflow |= (total ^ sum) & (total ^ part);
         sum = total;

@@ -21,44 +21,19 @@ using HalfPairs = Vector<_Float16, 2 * chunk_lanes>;
   }
 }
 
-/// The positions, two bits each, of the stored units in four groups of four, for each row.
-Words read_positions(const Frame& frame, const WarpProduct& product, unsigned quarter) {
+[[gnu::noinline]] Positions read_positions(const Frame& frame, const WarpProduct& product) {
   const unsigned holders = product.metadata_holders();
   const Words quad = lane_numbers % 8 * 4 + product.selector * holders, lower = lane_numbers / 8;
   const u32* metadata = frame.words(metadata_input);
-  // With 16-bit units a word serves rows i and i + 8; with 8-bit units it serves one row.
-  if (product.sparse_unit_bits() == 16) return look_up(metadata, quad + quarter) >> 16 * lower;
-  return look_up(metadata, quad + quarter / 2 * 2 + lower) >> 16 * (quarter % 2);
-}
-
-[[gnu::noinline]] void fill_gaps(const Frame& frame, const WarpProduct& product, FactorWords& words,
-                                 FactorWords& stored) {
-  const unsigned unit_bits = product.sparse_unit_bits();
-  const u32 ones = low_bits(unit_bits);
-  const FactorWords packed = words;
-  words = stored = {};
-  for (unsigned group = 0; group < product.row_words() * 16 / unit_bits; ++group) {
-    const Words positions = read_positions(frame, product, group / 4) >> group % 4 * 4 & 15;
-    const Words pair = packed[group * unit_bits / 16] >> group * 2 * unit_bits % 32;
-    const Words at[2] = {positions & 3, positions >> 2};
-    const Words units[2] = {pair & ones, pair >> unit_bits & ones};
-    // Libraries pad a matrix with zeros and its metadata too, so bad positions for zeros pass.
-    const auto bad = product.a.type == ir::Type::tf32 ? positions != 0b0100 & positions != 0b1110
-                                                      : at[0] == at[1];
-    if (const u64 rows = mask_of(bad & ((units[0] | units[1]) != 0)); rows != 0) {
-      const unsigned row = *SetBits{rows};
-      frame.fail(ErrorKind::illegal_instruction, row % 8 * 4,
-                 fmt::format("the sparsity metadata of row {} has the undefined value {:#06b}", row,
-                             u32{positions[row]}));
-    }
-    for (unsigned i = 0; i < 2; ++i) {
-      const Words bit = (at[i] + 4 * group) * unit_bits;
-      for (unsigned word = group * unit_bits / 8; word < (group + 1) * unit_bits / 8; ++word) {
-        words[word] |= bit / 32 == word ? units[i] << bit % 32 : 0;
-        stored[word] |= bit / 32 == word ? Words(ones) << bit % 32 : 0;
-      }
-    }
+  Positions positions{};
+  for (unsigned quarter = 0; quarter < positions.size(); ++quarter) {
+    // With 16-bit units a word serves rows i and i + 8; with 8-bit units it serves one row.
+    positions[quarter] =
+        product.sparse_unit_bits() == 16
+            ? look_up(metadata, quad + quarter) >> 16 * lower
+            : look_up(metadata, quad + quarter / 2 * 2 + lower) >> 16 * (quarter % 2);
   }
+  return positions;
 }
 
 /// The registers of eight columns: the even and odd ones of rows 0 to 7, then of rows 8 to 15.
@@ -82,33 +57,85 @@ using Tile = std::array<Lines, 4>;
   return tile;
 }
 
-[[gnu::always_inline]] inline Words narrowed(Words value) {
-  const auto half = convert_vector<_Float16>(__builtin_bit_cast(Vector<float>, value));
-  return convert_vector<u32>(__builtin_bit_cast(Vector<u16>, half));
+SharedMatrix described(const Frame& frame, unsigned operand, WarpProduct::Factor factor) {
+  // Only tcgen05 has a third bit for the swizzle.
+  return shared_factor(frame.wave.shared.host, frame.pair(operand) & ~(u64{1} << 61), factor);
 }
 
 }  // namespace
+
+void fill_gaps(const Frame& frame, const WarpProduct& product, const Positions& metadata,
+               FactorWords& words, FactorWords& stored) {
+  const unsigned unit_bits = product.sparse_unit_bits();
+  const u32 ones = low_bits(unit_bits);
+  const FactorWords packed = words;
+  words = stored = {};
+  for (unsigned group = 0; group < product.row_words() * 16 / unit_bits; ++group) {
+    const Words positions = metadata[group / 4] >> group % 4 * 4 & 15;
+    const Words pair = packed[group * unit_bits / 16] >> group * 2 * unit_bits % 32;
+    const Words at[2] = {positions & 3, positions >> 2};
+    const Words units[2] = {pair & ones, pair >> unit_bits & ones};
+    // Libraries pad a matrix with zeros and its metadata too, so bad positions for zeros pass.
+    const auto bad = product.a.type == ir::Type::tf32 ? positions != 0b0100 & positions != 0b1110
+                                                      : at[0] == at[1];
+    if (const u64 rows = mask_of(bad & ((units[0] | units[1]) != 0)); rows != 0) {
+      const unsigned row = *SetBits{rows};
+      frame.fail(ErrorKind::illegal_instruction,
+                 frame.active == low_bits(32) ? row % 8 * 4 : frame.first_lane(),
+                 fmt::format("the sparsity metadata of row {} has the undefined value {:#06b}", row,
+                             u32{positions[row]}));
+    }
+    for (unsigned i = 0; i < 2; ++i) {
+      const Words bit = (at[i] + 4 * group) * unit_bits;
+      for (unsigned word = group * unit_bits / 8; word < (group + 1) * unit_bits / 8; ++word) {
+        words[word] |= bit / 32 == word ? units[i] << bit % 32 : 0;
+        stored[word] |= bit / 32 == word ? Words(ones) << bit % 32 : 0;
+      }
+    }
+  }
+}
+
+void negate(const WarpProduct& product, FactorWords& words) {
+  const ir::Type type = product.a.type;
+  u32 signs = 0;
+  for (unsigned at = 0; at < 32; at += stored_bits(type)) signs |= 1U << (at + bits(type) - 1);
+  for (unsigned word = 0; word < product.column_words(); ++word) words[word] ^= signs;
+}
+
+void read_scales(const Frame& frame, const WarpProduct& product, ProductScales& scales) {
+  // Of each four threads, two have the scales of two rows, and one has those of a column.
+  const auto read = [&](unsigned operand, unsigned holders, Scales& result) {
+    const u32 byte = frame.words(operand + 1)[0] & 0xffff,
+              thread = frame.words(operand + 2)[0] & 0xffff;
+    if (byte >= 4 || (byte & (product.scales - 1)) != 0 || thread * holders >= 4) {
+      frame.fail(ErrorKind::illegal_instruction, 0,
+                 fmt::format("the scale selectors {{{}, {}}} are out of range", byte, thread));
+    }
+    const Words holder = lane_numbers % 8 * 4 + thread * holders + lane_numbers / 8 * (holders - 1);
+    result.decode(product.scale_type, product.scales,
+                  look_up(frame.words(operand), holder) >> 8 * byte);
+  };
+  read(frame.step->input_count - 6, 2, scales.a);
+  read(frame.step->input_count - 3, 1, scales.b);
+}
 
 void read_a(const Frame& frame, const WarpProduct& product, FactorWords& words,
             FactorWords& stored) {
   if (product.a.source == Source::registers) {
     read_fragments(frame, first_a_input, product.rows, product.row_words(), words.data());
   } else {
-    read_shared(frame, first_a_input, product.a.source == Source::shared_transposed,
+    read_shared(frame, described(frame, first_a_input, product.a),
                 {frame.wave.index % 4 * 16, 16, product.row_words()}, words.data());
   }
-  if (product.sparse) fill_gaps(frame, product, words, stored);
-  if (!product.negated) return;
-  u32 signs = 0;
-  for (unsigned end = 32; end != 0; end -= bits(product.a.type)) signs |= 1U << (end - 1);
-  for (unsigned word = 0; word < product.column_words(); ++word) words[word] ^= signs;
+  if (product.sparse) fill_gaps(frame, product, read_positions(frame, product), words, stored);
+  if (product.negated) negate(product, words);
 }
 
 void read_b(const Frame& frame, const WarpProduct& product, unsigned first, FactorWords& words) {
   const unsigned operand = first_a_input + product.a_operands();
   if (!product.by_warpgroup())
     return read_fragments(frame, operand, 8, product.column_words(), words.data());
-  read_shared(frame, operand, product.b.source == Source::shared_transposed,
+  read_shared(frame, described(frame, operand, product.b),
               {first, std::min(product.columns - first, 16U), product.column_words()},
               words.data());
 }
