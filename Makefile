@@ -2,7 +2,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test benchmark python lint configure configure-python clean
+.PHONY: all demo test benchmark benchmark-python python lint configure configure-python clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS) --target product
@@ -16,6 +16,9 @@ python: configure-python
 test: $(if $(findstring SANITIZE,$(CMAKE_FLAGS)),configure,configure-python)
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+
+benchmark-python: python
+	PYTHONPATH=$(BUILD)/python $(BUILD)/venv/bin/python tools/benchmark/python.py
 
 lint: python
 	tools/lint $(BUILD)

@@ -11,6 +11,9 @@
 #include "executive/interpreter/wave.h"
 #include "executive/jit/library.h"
 
+/// `find_package(lanewise)` defines it in the client.
+extern "C" [[gnu::weak]] const char* const lanewise_library_folder;
+
 namespace lanewise::executive::jit {
 namespace {
 
@@ -43,13 +46,17 @@ double seconds(clockid_t clock) {
   return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
 }
 
-/// It lies beside the shared library that holds this code, or where a program in bin/ has it.
+/// It lies beside the shared library that holds this code, where a program in bin/ has it, or
+/// where the client found Lanewise installed.
 Compile* library() {
   static Compile* const compile = []() -> Compile* {
     Dl_info self{};
     dladdr(reinterpret_cast<void*>(&library), &self);
     const std::filesystem::path folder = std::filesystem::path(self.dli_fname).parent_path();
-    for (const auto& place : {folder, std::filesystem::path("$ORIGIN/../lib/lanewise")}) {
+    const std::filesystem::path installed =
+        &lanewise_library_folder != nullptr ? lanewise_library_folder : folder;
+    for (const auto& place :
+         {folder, std::filesystem::path("$ORIGIN/../lib/lanewise"), installed}) {
       if (void* handle = dlopen((place / "liblanewise_jit.so").c_str(), RTLD_LAZY | RTLD_LOCAL))
         return *static_cast<Compile**>(dlsym(handle, "lanewise_jit"));
     }
