@@ -59,6 +59,7 @@ class Machine {
   /// The most wait states that any instruction needs after this one.
   [[nodiscard]] virtual u32 reach(u32 origin) const = 0;
   [[nodiscard]] virtual std::string register_name(u32 number) const = 0;
+  [[nodiscard]] virtual bool has_lanes(u32 number) const = 0;
 };
 
 }  // namespace lanewise::ir

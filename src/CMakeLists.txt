@@ -5,7 +5,7 @@ target_include_directories(lanewise_src PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT
 target_link_libraries(lanewise_src PUBLIC lanewise_ir lanewise_parser lanewise_executive PRIVATE TBB::tbb)
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(lanewise_src PRIVATE nlohmann_json::nlohmann_json ${LIBMD})
-set_property(SOURCE fuzz/report_json.cpp PROPERTY COMPILE_OPTIONS -O0)  # Slow to optimise, and cold.
+set_property(SOURCE findings.cpp fuzz/report_json.cpp PROPERTY COMPILE_OPTIONS -O0)  # Slow to optimise, and cold.
 add_library(lanewise::lanewise ALIAS lanewise_src)
 
 # Builds FOLDER as libNAME.so.VERSION, exporting only the symbols that start with PREFIX.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "executive/checks/checks.h"
 #include "executive/interpreter/registry.h"
 #include "src/state.h"
 
@@ -33,7 +34,11 @@ Device::Device(const Settings& settings)
           vector_level(settings.vector_level), settings.step_limit,
           executive::jit::find_mode(settings.jit),
           executive::GlobalMemory(
-              std::min(settings.heap_bytes, executive::GlobalMemory::capacity))}) {}
+              std::min(settings.heap_bytes, executive::GlobalMemory::capacity))}) {
+  const auto checks = executive::checks::Selection::parse(settings.checks, "the setting `checks`");
+  if (checks.any()) state_->observers.emplace_back([checks] { return make_observer(checks); });
+  state_->findings_file = settings.findings_file;
+}
 
 DeviceInfo Device::info() const {
   const ir::DeviceModel& model = state_->model;

@@ -4,6 +4,7 @@
 
 #include "executive/interpreter/launch.h"
 #include "executive/interpreter/storage.h"
+#include "src/findings.h"
 #include "src/state.h"
 
 namespace lanewise {
@@ -139,11 +140,20 @@ void launch_from(const detail::ModuleState& module, std::size_t index, const Lau
   std::shared_ptr<std::byte> workspace;
   if (shape.cooperative)
     workspace = own(module.device, device.memory.allocate(workspace_bytes, "the grid's barrier"));
-  run(executive::Launch{program, device.model, device.memory, shape.grid, shape.block,
-                        shape.cluster.value_or(Dim3{}), shape.shared_bytes, block,
-                        module.segment_addresses, device.threads, device.step_limit,
-                        shape.cluster.has_value(), executive::address_of(workspace.get()),
-                        shape.cancelled ? &shape.cancelled : nullptr});
+  try {
+    run(executive::Launch{program, device.model, device.memory, shape.grid, shape.block,
+                          shape.cluster.value_or(Dim3{}), shape.shared_bytes, block,
+                          module.segment_addresses, device.threads, device.step_limit,
+                          shape.cluster.has_value(), executive::address_of(workspace.get()),
+                          shape.cancelled ? &shape.cancelled : nullptr});
+  } catch (const FindingError& error) {
+    if (device.findings_file.empty() || append_findings(device.findings_file, error.findings()))
+      throw;
+    throw FindingError(
+        error.kind(),
+        fmt::format("{}\ncannot write the findings to {}", error.what(), device.findings_file),
+        {error.findings().begin(), error.findings().end()});
+  }
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "executive/checks/checks.h"
 #include "ir/base.h"
 #include "lanewise/lanewise.h"
 
@@ -28,20 +29,9 @@ u64 number(const char* name, u64 otherwise, u64 most) {
   return value;
 }
 
-/// For settings whose other values name features that do not exist yet.
-void require_one_of(const char* name, std::string_view choices) {
-  const std::string_view value = variable(name);
-  for (std::string_view rest = choices; !rest.empty();) {
-    if (value.empty() || take_word(rest) == value) return;
-  }
-  fail(ErrorKind::invalid_value, "{} is '{}', but this version supports only: {}", name, value,
-       choices);
-}
-
 }  // namespace
 
 Settings Settings::from_environment(std::string_view device) {
-  require_one_of("LANEWISE_CHECK", "none");
   Settings settings;
   settings.device = variable("LANEWISE_DEVICE").empty() ? device : variable("LANEWISE_DEVICE");
   settings.threads = number("LANEWISE_THREADS", 0, most_threads);
@@ -50,6 +40,9 @@ Settings Settings::from_environment(std::string_view device) {
       number("LANEWISE_STEP_LIMIT", settings.step_limit, std::numeric_limits<u64>::max());
   settings.heap_bytes = number("LANEWISE_HEAP_BYTES", settings.heap_bytes, most_heap_bytes);
   if (!variable("LANEWISE_JIT").empty()) settings.jit = variable("LANEWISE_JIT");
+  settings.checks = variable("LANEWISE_CHECK");
+  executive::checks::Selection::parse(settings.checks, "LANEWISE_CHECK");
+  settings.findings_file = variable("LANEWISE_FINDINGS");
   return settings;
 }
 

@@ -38,6 +38,7 @@ struct DeviceState {
   executive::GlobalMemory memory;
   /// Each makes an observer for every kernel that is loaded.
   std::vector<std::function<std::unique_ptr<executive::Observer>()>> observers = {};
+  std::string findings_file = {};
 };
 
 /// Ties an allocation to a pointer that releases it.

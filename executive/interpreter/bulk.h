@@ -2,6 +2,7 @@
 #pragma once
 
 #include "executive/interpreter/mbarrier.h"
+#include "executive/interpreter/observer.h"
 #include "ir/async.h"
 
 namespace lanewise::executive {
@@ -23,6 +24,13 @@ struct Bulk {
   [[nodiscard]] std::byte* locate_shared(u32 address, u64 bytes, u32 alignment, bool writes) const {
     const Access access{ir::Space::generic, ir::shared_window | address, bytes, alignment, writes};
     return locate(frame, lane, access).host;
+  }
+
+  /// Tells the watchers of bytes at one end of the copy.
+  void note(bool writes, const std::byte* host, u64 bytes) const {
+    const bool global = writes ? transfer.to_global : transfer.from_global;
+    note_touch(frame,
+               {global ? Touch::Memory::global : Touch::Memory::shared, writes, lane, host, bytes});
   }
 
   /// For each block that the copy goes to, calls `write` with the address of the destination there,

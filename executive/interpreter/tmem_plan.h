@@ -69,4 +69,7 @@ class TmemPlan {
   bool half_idle_ = false;
 };
 
+/// Tells the watchers of an access to some columns of one slab.
+void note_columns(const Frame& frame, const u32* cells, u32 columns, bool writes);
+
 }  // namespace lanewise::executive

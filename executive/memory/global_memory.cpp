@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "executive/memory/quarantine.h"
+
 namespace lanewise::executive {
 namespace {
 
@@ -43,6 +45,8 @@ void GlobalMemory::release(u64 address) {
     fail(ErrorKind::invalid_value, "{:#x} is not the start of an allocation", address);
   }
   bytes_ -= found->second.region.size;
+  auto& [region, name, storage] = found->second;
+  quarantine(region, std::move(name), std::move(storage));
   table_.erase(found);
 }
 
@@ -66,6 +70,7 @@ std::optional<Region> GlobalMemory::find(u64 address) const {
 
 std::string GlobalMemory::describe_nearest(u64 address, u64 bytes) const {
   if (const std::optional<std::string> text = heap.describe_nearest(address, bytes)) return *text;
+  if (const std::optional<std::string> text = describe_freed(address, bytes)) return *text;
   const std::shared_lock lock(table_lock_);
   const auto own = nearest_entry(table_, address);
   const Loans::Loan* loan = loans_.nearest(address);

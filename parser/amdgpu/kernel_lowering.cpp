@@ -178,10 +178,15 @@ void KernelLowering::start_wave() {
 
 void KernelLowering::lower_instruction(const Decoded& instruction, u32 address) {
   set_origin(disassemble(instruction), address);
+  const ir::Ordering ordering = kernel.origins.back().ordering = ordering_of(instruction);
+  const std::string_view bytes = object.code_at(address).substr(0, instruction.bytes());
+  encodings_.resize(kernel.origins.size());
+  encodings_.back().assign(bytes.begin(), bytes.end());
   const std::size_t before = kernel.code.size();
   try {
     // A branch takes its time even where nothing is left of it.
-    if (instruction.encoding() == Encoding::sopp) scalar_.emit(op::mark);
+    if (instruction.encoding() == Encoding::sopp || ordering.fence != ir::Ordering::Fence::none)
+      scalar_.emit(op::mark);
     Context(*this, instruction, address).run();
     if (kernel.code.size() == before) scalar_.emit(op::mark);
   } catch (const Error& error) {
@@ -219,6 +224,9 @@ void KernelLowering::run() {
     reads.push_back({.op = &op::parameter, .results = {word}, .inputs = {ir::constant(offset)}});
   }
   kernel.code.insert(kernel.code.begin(), reads.begin(), reads.end());
+  encodings_.resize(kernel.origins.size());
+  kernel.machine = [code = std::make_shared<const Encodings>(std::move(encodings_)),
+                    chip = object.chip] { return make_machine(*code, chip); };
   kernel.optimise = [](ir::Kernel& lowered) {
     remove_lane_copies(lowered);
     remove_dead_scalars(lowered);

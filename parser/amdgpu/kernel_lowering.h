@@ -3,6 +3,7 @@
 
 #include "parser/amdgpu/context.h"
 #include "parser/amdgpu/flow.h"
+#include "parser/amdgpu/timing.h"
 
 namespace lanewise::parser::amdgpu {
 
@@ -49,6 +50,7 @@ class KernelLowering {
   std::map<u32, Operand> labels_, parameters_;
   std::optional<Operand> dispatcher_;
   Operand lane_id_;
+  Encodings encodings_;
 };
 
 }  // namespace lanewise::parser::amdgpu

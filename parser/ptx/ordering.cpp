@@ -19,8 +19,8 @@ Ordering defaults(std::string_view opcode, const auto& has) {
     return {.order = has("volatile") || has("cv") ? relaxed : weak, .uncached = has("cg")};
   }
   if (opcode == "atom" || opcode == "red") return {.order = relaxed};
-  if (opcode == "barrier") return {.order = both, .scope = cluster};
-  if (opcode == "wmma") return {.whole_warp = true};
+  if (opcode == "barrier") return {.order = both, .scope = cluster, .whole_warp = has("aligned")};
+  if (opcode == "wmma" || opcode == "bar") return {.whole_warp = true};
   if (opcode == "wgmma" && has("fence")) return {.fence = Fence::product_registers};
   if (opcode == "tcgen05" && has("wait::ld")) return {.fence = Fence::tensor_loads};
   if (opcode == "tcgen05" && has("wait::st")) return {.fence = Fence::tensor_stores};

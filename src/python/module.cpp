@@ -1,6 +1,6 @@
 #include <array>
 
-#include "lanewise/error.h"
+#include "lanewise/finding.h"
 #include "src/python/bindings.h"
 #include "src/python/errors.h"
 
@@ -43,8 +43,14 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
   try {
     std::rethrow_exception(exception);
   } catch (const Error& error) {
-    const nb::object raised = nb::module_::import_("lanewise.errors")
-                                  .attr("make_error")(decode(error.what()), name_of(error.kind()));
+    nb::list findings;
+    if (const auto* found = dynamic_cast<const FindingError*>(&error)) {
+      for (const Finding& each : found->findings())
+        findings.append(nb::make_tuple(decode(to_json(each)), decode(each.describe())));
+    }
+    const nb::object raised =
+        nb::module_::import_("lanewise.errors")
+            .attr("make_error")(decode(error.what()), name_of(error.kind()), findings);
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }

@@ -8,6 +8,7 @@ namespace {
 Device make_device(const DeviceOptions& options, const Image& image) {
   Settings settings = Settings::from_environment(image.default_device());
   if (!options.device.empty()) settings.device = options.device;
+  if (settings.checks.empty()) settings.checks = "all";
   return Device(settings);
 }
 

@@ -6,6 +6,7 @@
 #include "executive/interpreter/access.h"
 #include "executive/interpreter/handlers/buffer_format.h"
 #include "executive/interpreter/handlers/handlers.h"
+#include "executive/interpreter/observer.h"
 #include "ir/ops/buffer.inc"
 
 namespace lanewise::executive {
@@ -24,6 +25,7 @@ class Parts {
          skip += 4) {
       const Access access{ir::Space::global, buffer.address(lane, skip), size_, 1, writes};
       hosts_.at(count_++) = executive::locate(frame, lane, access).host;
+      note_touch(frame, {Touch::Memory::global, writes, lane, hosts_[count_ - 1], size_});
     }
   }
 

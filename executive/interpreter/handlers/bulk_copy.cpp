@@ -28,7 +28,9 @@ void copy_bytes(const Bulk& bulk) {
   const std::byte* from = bulk.transfer.from_global ? global(Bulk::source, false)
                                                     : bulk.locate_shared(bulk.input(Bulk::source),
                                                                          bytes, bulk_chunk, false);
+  if (!bulk.transfer.masked) bulk.note(false, from, bytes);
   const auto write = [&](std::byte* to) {
+    if (!bulk.transfer.masked) bulk.note(true, to, bytes);
     if (const std::optional<Combine> how = bulk.transfer.reduction)
       return Reduction{*how, frame.source().type}(to, from, bytes);
     if (!bulk.transfer.masked) return (void)std::memmove(to, from, bytes);
@@ -50,7 +52,10 @@ void zero_bytes(const Frame& frame) {
     }
     const Access access = access_of(frame, lane, bytes, true);
     require_shared(frame, lane, access, "a bulk store");
-    if (bytes != 0) std::memset(locate(frame, lane, access).host, 0, bytes);
+    if (bytes == 0) continue;
+    std::byte* host = locate(frame, lane, access).host;
+    std::memset(host, 0, bytes);
+    note_touch(frame, {Touch::Memory::shared, true, lane, host, bytes});
   }
 }
 
@@ -65,6 +70,19 @@ class SharedBox {
 
   [[nodiscard]] std::byte* chunk(u32 offset) const {
     return host_ + (offset ^ ((address_ + offset) / line_bytes * atom_bytes_ & mask_));
+  }
+
+  /// Tells the watchers of all rows that a load writes, or of what a store takes from each.
+  void note(const Bulk& bulk, const TensorBox& box, bool writes) const {
+    if (writes && box.rows.size() * box.row_bytes == box.shared_bytes())
+      return bulk.note(true, host_, box.shared_bytes());
+    for (u32 offset = 0; const TensorBox::Row& row : box.rows) {
+      const u32 end = writes ? box.row_bytes : row.end;
+      for (u32 at = 0; at < end; at += bulk_chunk)
+        bulk.note(writes, chunk(offset + at), std::min(bulk_chunk, end - at));
+      if (!writes) bulk.note(true, row.global, row.end);
+      offset += box.pitch;
+    }
   }
 
  private:
@@ -98,8 +116,12 @@ void load_tensor(const Bulk& bulk) {
   const bool rounds = box.map.get(TensorMap::rounds_to_tf32) != 0;
   // The bytes of a chunk that are not padding.
   const u32 packed = box.map.is_padded() ? 2 * box.map.element_bits() : bulk_chunk;
+  const bool watched = is_watched(bulk.frame);
+  for (const TensorBox::Row& row : std::span(box.rows).first(watched ? box.rows.size() : 0))
+    bulk.note(false, row.global, row.end - row.first);
   bulk.deliver(box.rows.size() * row_bytes, [&](u32 address) {
     const SharedBox to(bulk, box, address, true);
+    if (watched) to.note(bulk, box, true);
     RowBuffer buffer;
     u32 offset = 0;
     for (const TensorBox::Row& row : box.rows) {
@@ -159,6 +181,7 @@ void store_tensor(const Bulk& bulk) {
   const TensorBox box(bulk);
   const SharedBox from(bulk, box, bulk.input(Bulk::source), false);
   if (box.map.is_padded()) return store_six_bits(box, from);
+  if (is_watched(bulk.frame)) from.note(bulk, box, false);
   std::optional<Reduction> reduction;
   if (const std::optional<Combine> how = bulk.transfer.reduction) {
     if (!can_reduce(*how, box.map.element())) {

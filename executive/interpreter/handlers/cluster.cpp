@@ -44,10 +44,11 @@ void cancel(const Frame& frame) {
         return multicast ? ir::at_rank(given, rank) : given;
       };
       std::byte* signal = locate_cluster_mbarrier(frame, lane, address(1));
-      locate(frame, lane,
-             {ir::Space::generic, ir::shared_window | address(0), sizeof(answer), sizeof(answer),
-              true})
-          .write(answer.data(), sizeof(answer));
+      const Place place = locate(frame, lane,
+                                 {ir::Space::generic, ir::shared_window | address(0),
+                                  sizeof(answer), sizeof(answer), true});
+      place.write(answer.data(), sizeof(answer));
+      note_touch(frame, {Touch::Memory::shared, true, lane, place.host, sizeof(answer)});
       update_mbarrier(frame, lane, signal, {.bytes = -s64{sizeof(answer)}});
     }
   }

@@ -3,6 +3,7 @@
 
 #include "executive/interpreter/frame.h"
 #include "executive/interpreter/handlers/handlers.h"
+#include "executive/interpreter/members.h"
 #include "executive/semantics/combine.h"
 #include "ir/ops/wave.inc"
 
@@ -21,13 +22,14 @@ void mask_logic(const Step* step, std::byte* registers, u64 active, Wave& wave) 
 /// Gives each active lane `compute(lane, its members that are here)`.
 template <class Compute>
 void for_each_member(const Frame& frame, Compute compute) {
+  require_membership(frame);
   std::array<u32, 32> results{};
   for (const unsigned lane : frame.lanes())
     results[lane] = compute(lane, frame.words(0)[lane] & frame.active);
   for (const unsigned lane : frame.lanes()) frame.words(frame.result(0))[lane] = results[lane];
 }
 
-void gather_lanes(const Frame& /*frame*/) {}
+void gather_lanes(const Frame& frame) { require_membership(frame); }
 
 void match(const Frame& frame) {
   const bool wide = frame.source().type == ir::Type::u64;

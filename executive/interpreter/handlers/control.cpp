@@ -122,8 +122,12 @@ template <bool waits>
 
 template <bool waits>
 void barrier(const Step* step, std::byte* registers, u64 active, Wave& wave) {
-  if (active != wave.alive && !wave.lockstep)
-    return wave.gather(step, active, ~u32{0}, arrive<waits>);
+  if (active != wave.alive && !wave.lockstep) {
+    // Lanes may come to different instructions, unless the barrier is an aligned one.
+    const ir::Kernel& kernel = wave.launch.program.kernel;
+    const bool aligned = kernel.origins[kernel.code[step->instruction].origin].ordering.whole_warp;
+    return wave.gather(step, active, ~u32{0}, aligned ? nullptr : arrive<waits>);
+  }
   arrive<waits>({step, registers, active, wave});
   if (wave.barrier) return wave.park(step->after<3>(), active);
   LANEWISE_GO(step->after<3>());

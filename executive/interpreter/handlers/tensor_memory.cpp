@@ -6,6 +6,7 @@
 #include "executive/interpreter/cluster.h"
 #include "executive/interpreter/handlers/handlers.h"
 #include "executive/interpreter/mbarrier.h"
+#include "executive/interpreter/tmem_plan.h"
 #include "ir/async.h"
 #include "ir/ops/tensor_memory.inc"
 
@@ -48,6 +49,7 @@ bool try_to_allocate(const Frame& frame) {
   const Place result = locate(frame, 0, access_of(frame, 0, sizeof(u32), true));
   if (const std::optional<u32> first = take_columns(frame, count)) {
     result.write(&*first, sizeof(u32));
+    note_touch(frame, {Touch::Memory::shared, true, 0, result.host, sizeof(u32)});
     return true;
   }
   for (const auto& block : frame.wave.block.cluster.blocks) {
@@ -121,6 +123,11 @@ void commit(const Frame& frame) {
 void already_finished(const Frame& /*frame*/) {}
 
 }  // namespace
+
+void note_columns(const Frame& frame, const u32* cells, u32 columns, bool writes) {
+  note_touch(frame, {Touch::Memory::tensor, writes, 0, reinterpret_cast<const std::byte*>(cells),
+                     u64{columns} * TensorMemory::slab_lanes * sizeof(u32)});
+}
 
 void add_tensor_memory_handlers(Registry& registry) {
   registry.add<allocate>(ir::op::tmem_allocate);

@@ -1,4 +1,5 @@
 // Handlers of `shuffle` and `ballot`.
+#include "executive/interpreter/members.h"
 #include "executive/interpreter/registry.h"
 #include "executive/interpreter/vectorised/simd.h"
 #include "ir/ops/wave.inc"
@@ -10,6 +11,7 @@ namespace {
 using ir::Shuffle;
 
 void shuffle(const Frame& frame) {
+  require_membership(frame);
   using Signed = Vector<s32>;
   const auto how = static_cast<Shuffle>(frame.step->immediate);
   Words values[2];
@@ -33,6 +35,7 @@ void shuffle(const Frame& frame) {
 }
 
 void ballot(const Frame& frame) {
+  require_membership(frame);
   const u32 votes = frame.mask(1) & frame.active;
   write_register<2>(frame.words(2), frame.active,
                     {read_chunk(frame.words(0), 0) & votes, read_chunk(frame.words(0), 1) & votes});

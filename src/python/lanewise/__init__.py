@@ -8,6 +8,7 @@ __path__.append(str(LIBRARY_FOLDER))
 from . import _core
 from ._core import Buffer, Device, Kernel, Module, Parameter, load
 from .errors import Error, InvalidValue, KernelFault, ModuleError, NotFound
+from .findings import Finding, Occurrence
 from .formats import FORMATS, convert, pack, unpack
 
 __version__ = _core.version
@@ -21,12 +22,14 @@ __all__ = [
     "Buffer",
     "Device",
     "Error",
+    "Finding",
     "InvalidValue",
     "Kernel",
     "KernelFault",
     "Module",
     "ModuleError",
     "NotFound",
+    "Occurrence",
     "Parameter",
     "convert",
     "load",

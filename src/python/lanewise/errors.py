@@ -1,5 +1,9 @@
 """The exceptions that Lanewise raises."""
 
+from collections.abc import Iterable
+
+from .findings import Finding
+
 
 class Error(RuntimeError):
     """`str(error)` is the whole diagnostic, and `kind` classifies it, as "illegal_address" does."""
@@ -24,6 +28,9 @@ class ModuleError(Error):
 class KernelFault(Error):
     """A kernel went wrong while it ran. The device stays usable."""
 
+    findings: tuple[Finding, ...] = ()
+    """What the checks found. With no fault besides them, `kind` is "finding"."""
+
 
 _KINDS = {
     InvalidValue: "invalid_value invalid_cluster grid_too_large",
@@ -34,6 +41,9 @@ _KINDS = {
 }
 
 
-def make_error(message: str, kind: str) -> Error:
-    """The exception for an error of the C++ library."""
-    return next((each for each in _KINDS if kind in _KINDS[each].split()), Error)(message, kind)
+def make_error(message: str, kind: str, findings: Iterable[tuple[str, str]] = ()) -> Error:
+    """The exception for an error of the C++ library. A finding comes as its JSON and its text."""
+    error = next((each for each in _KINDS if kind in _KINDS[each].split()), Error)(message, kind)
+    if isinstance(error, KernelFault):
+        error.findings = tuple(Finding.from_json(line, text) for line, text in findings)
+    return error

@@ -2,6 +2,7 @@
 
 #include "executive/interpreter/access.h"
 #include "executive/interpreter/launch.h"
+#include "executive/interpreter/observer.h"
 #include "executive/interpreter/vectorised/matrix/nvidia/fragments.h"
 
 namespace lanewise::executive::matrix {
@@ -52,6 +53,10 @@ struct Descriptor {
   // Scalar loads from memory are cheaper than extracting each lane.
   alignas(Words) volatile u32 at[chunk_lanes];
   *reinterpret_cast<volatile Words*>(at) = distances;
+  if (!frame.wave.launch.observations.empty()) [[unlikely]] {
+    for (const u32 distance : at)
+      note_touch(frame, {Touch::Memory::shared, false, 0, matrix.host + distance, line_bytes});
+  }
   std::array units{load_lines([&](unsigned i) { return matrix.host + at[i]; }),
                    load_lines([&](unsigned i) { return matrix.host + at[8 + i]; })};
   if (matrix.packed_bits == 8) [[likely]]

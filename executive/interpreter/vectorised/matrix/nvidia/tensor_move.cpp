@@ -42,6 +42,9 @@ class Transfer {
     memory.require(frame, 0, second, columns, what);
     halves_ = {memory.cell(lane, address.column),
                memory.cell(whole ? lane + slab_lanes : lane, second)};
+    const bool writes = frame.source().is(ir::op::tmem_store);
+    for (const u32* cells : std::span(halves_).first(has_halves() ? 2 : 1))
+      note_columns(frame, cells, columns, writes);
   }
 
   /// Whether a register is simply one word for each half of the warp.
@@ -154,6 +157,7 @@ void copy_for(const Frame& frame, unsigned thread) {
       for (u32 lane = 0; lane < ir::tmem_lanes; lane += slab_lanes) {
         read_shared(frame, from, {source_row(shape, lane), slab_lanes, count},
                     reinterpret_cast<Words*>(memory.cell(lane, to.column)));
+        note_columns(frame, memory.cell(lane, to.column), count, true);
       }
       continue;
     }

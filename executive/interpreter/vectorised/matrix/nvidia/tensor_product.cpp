@@ -26,6 +26,7 @@ class Slab {
   void read_a(FactorWords& words, FactorWords& stored) const {
     const ir::WarpProduct& product = plan_.product;
     if (plan_.form.a_in_tmem) {
+      note_columns(plan_.frame, memory_.cell(lane_, plan_.a_column), product.row_words(), false);
       const u32 kept = plan_.a_packed == 4 ? 0x3c3c3c3c : ~u32{0};
       for (unsigned i = 0; i < product.row_words(); ++i) words[i] = *at(plan_.a_column + i) & kept;
     } else {
@@ -41,7 +42,9 @@ class Slab {
   /// Each warp's lanes have their own copy of all the scales, 32 rows or columns to a column.
   void read_scales(u32 first_column, unsigned count, ProductScales& scales) const {
     const ir::WarpProduct& product = plan_.product;
-    const Words of_a = *at(plan_.a_scale_column + plan_.row_at(lane_) / warp_lanes);
+    const u32 a_column = plan_.a_scale_column + plan_.row_at(lane_) / warp_lanes;
+    note_columns(plan_.frame, memory_.cell(lane_, a_column), 1, false);
+    const Words of_a = *at(a_column);
     scales.a.decode(product.scale_type, product.scales, of_a >> 8 * plan_.a_scale_byte);
     u32 of_b[chunk_lanes] = {};
     for (u32 done = 0; done < count; done += 8) {
@@ -59,6 +62,7 @@ class Slab {
   template <class Add>
   void update(u32 first_column, unsigned count, Add add) const {
     Words* cells = at(plan_.d.column + first_column);
+    note_columns(plan_.frame, memory_.cell(lane_, plan_.d.column + first_column), count, true);
     const bool accumulates = (plan_.frame.mask(Input::accumulates) >> plan_.thread & 1) != 0,
                halves = plan_.sums == Type::f16;
     const u64 disabled = disabled_lanes();

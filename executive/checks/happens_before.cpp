@@ -1,0 +1,186 @@
+// The order between two accesses, and what atomics and fences add to it.
+#include "executive/checks/happens_before.h"
+
+#include <algorithm>
+
+namespace lanewise::executive::checks {
+namespace {
+
+using Scope = ir::Ordering::Scope;
+using Fence = ir::Ordering::Fence;
+
+constexpr unsigned address_hash_bits = 10;
+
+/// Calls `visit` on each lane whose address is not that of the lane before it.
+template <class Visit>
+void for_each_address(const Patch& patch, Visit visit) {
+  u64 last = ~u64{0};
+  for (const unsigned lane : SetBits{patch.lanes}) {
+    if (std::exchange(last, patch.offsets[lane]) != last) visit(lane);
+  }
+}
+
+}  // namespace
+
+HappensBefore::HappensBefore(const Layout& layout, Releases& releases, const Cluster& cluster)
+    : layout_(layout),
+      releases_(releases),
+      lockstep_(cluster.launch.program.kernel.control == ir::Control::lockstep),
+      states_(layout.waves),
+      gates_(cluster.blocks.size() * Block::barrier_count),
+      signalling_(cluster.blocks.size()) {}
+
+void HappensBefore::start(u64 rank) {
+  const auto clear = [](View& view) {
+    view.known.clear();
+    view.flushed.clear();
+    view.seen.clear();
+  };
+  cluster_ = rank & layout_.cluster_mask;
+  now_ = 1;
+  for (u32 index = 0; State& wave : states_) {
+    clear(wave);
+    wave.known.times.resize(layout_.actors);
+    wave.index = index++;
+    wave.finished = {};
+    for (std::deque<Group>& groups : wave.unfinished) groups.clear();
+    wave.fenced.clear();
+    wave.observed.clear();
+    wave.published = nullptr;
+    wave.met.clear();
+    if (!wave.acquired.empty()) wave.acquired.clear();
+  }
+  std::ranges::for_each(gates_, clear);
+  clear(cluster_gate_);
+  if (!mbarriers_.empty()) mbarriers_.clear();
+  std::ranges::fill(signalling_, 0);
+  for (Clock& clock : released_) clock.clear();
+}
+
+bool HappensBefore::precedes_from_afar(Record earlier, Record later, State& wave) {
+  // A load that passes the processor's cache by needs no fence to empty it.
+  const ir::Ordering& ordering = layout_.site_of(later).ordering;
+  const bool fresh = (ordering.is_strong() || ordering.uncached) && !wave.seen.empty();
+  if (wave.known.releases.empty() && !fresh) return false;
+  const u32 cluster = layout_.cluster(earlier), actor = layout_.actor(earlier);
+  const u32 time = layout_.time(earlier);
+  Releases::Snapshot& last = wave.acquired[cluster];
+  if (last && actor < last->times.size() && time < last->times[actor]) return true;
+  Releases::Snapshot found = releases_.covering(wave.known.releases, cluster, actor, time);
+  if (!found) return fresh && releases_.covering(wave.seen, cluster, actor, time) != nullptr;
+  last = std::move(found);
+  return true;
+}
+
+bool HappensBefore::precedes_otherwise(Record earlier, Record later, State& wave, u32 bytes) {
+  if (!is_here(earlier)) return precedes_from_afar(earlier, later, wave);
+  const Site &first = layout_.site_of(earlier), &second = layout_.site_of(later);
+  if (first.channel == Channel::signalled || layout_.index_of(earlier) != wave.index) return false;
+  const u32 time = layout_.time(earlier);
+  const bool done = time < wave.finished[static_cast<u8>(first.channel)];
+  if (lockstep_) return first.channel != Channel::copies || second.channel == first.channel || done;
+  // Products that one thread starts run in order, and a load's result orders what uses it.
+  if (first.channel == Channel::products && second.channel == first.channel) return true;
+  if (first.channel == Channel::tensor_loads && second.channel != Channel::products) return true;
+  if (first.channel != Channel::plain && !done) return false;
+  if (second.channel == Channel::signalled) return true;  // Its record has no lane.
+  const auto lanes_in_order = [&](u32 byte) {
+    const u32 a = layout_.lane(earlier) + (byte >> first.lane_shift);
+    const u32 b = layout_.lane(later) + (byte >> second.lane_shift);
+    return a == b || (!wave.met.empty() && time < wave.met[b * 32 + a]);
+  };
+  return lanes_in_order(0) && lanes_in_order(bytes - 1);
+}
+
+bool HappensBefore::is_proxied(Record write, const State& wave) const {
+  return layout_.time(write) <
+         wave.known.times[layout_.actor_of(Channel::proxy, layout_.index_of(write))];
+}
+
+bool HappensBefore::is_in_flight(Record record) const {
+  const Channel channel = layout_.site_of(record).channel;
+  if (channel == Channel::plain || !is_here(record)) return false;
+  if (channel == Channel::signalled) return true;
+  return layout_.time(record) >=
+         states_[layout_.index_of(record)].finished[static_cast<u8>(channel)];
+}
+
+void HappensBefore::deposit(Clock& clock, const State& wave) {
+  clock.join(wave.known);
+  clock.times[layout_.actor_of(Channel::plain, wave.index)] = tick();
+  for (u8 channel = 1; channel < static_cast<u8>(Channel::proxy); ++channel) {
+    if (wave.finished[channel] == 0 || !layout_.has(Channel{channel})) continue;
+    u32& time = clock.times[layout_.actor_of(Channel{channel}, wave.index)];
+    time = std::max(time, wave.finished[channel]);
+  }
+}
+
+void HappensBefore::fence(const Frame& frame, const ir::Ordering& ordering) {
+  State& wave = state_of(frame.wave);
+  if (ordering.fence == Fence::tensor_loads || ordering.fence == Fence::tensor_stores) {
+    const bool loads = ordering.fence == Fence::tensor_loads;
+    set_finished(wave, loads ? Channel::tensor_loads : Channel::tensor_stores, tick());
+    join_lanes(wave);
+  }
+  if (ordering.fence == Fence::async_proxy && layout_.has(Channel::proxy)) {
+    u32* proxied = &wave.known.times[layout_.actor_of(Channel::proxy, 0)];
+    for (u32 other = 0; other < layout_.waves; ++other)
+      proxied[other] = std::max(proxied[other], wave.known.times[other]);
+    proxied[wave.index] = tick();
+  }
+  if (ordering.fence != Fence::memory) return;
+  const bool device = ordering.scope == Scope::device;
+  if (ordering.acquires()) {
+    wave.known.join(wave.observed);
+    if (device) unite(wave.known.releases, wave.seen);
+    releases_.condense(wave.known.releases);
+  }
+  if (!ordering.releases()) return;
+  deposit(wave.fenced, wave);
+  if (device) wave.flushed.join(wave.fenced);
+}
+
+Clock& HappensBefore::clock_at(const Patch& patch, unsigned lane) {
+  released_.resize(1 << address_hash_bits);
+  const u64 address = patch.address + patch.offsets[lane];
+  return released_[address * 0x9e37'79b9'7f4a'7c15 >> (64 - address_hash_bits)];
+}
+
+/// On AMD a release or an acquire within the block takes no instruction but a wait.
+void HappensBefore::release(const Frame& frame, const Site& site, const Patch& patch) {
+  State& wave = state_of(frame.wave);
+  const bool releases = site.ordering.releases();
+  if (!releases && !lockstep_ && wave.fenced.times.empty() && wave.flushed.times.empty()) return;
+  Clock& near = scratch_;
+  near = wave.fenced;
+  near.join(wave.flushed);
+  if (releases || lockstep_) deposit(near, wave);
+  // LDS serves a wave's writes in order.
+  if (site.channel == Channel::shared_writes)
+    near.times[layout_.actor_of(site.channel, wave.index)] = now_;
+  const Clock& far = releases ? near : wave.flushed;
+  const bool leaves =
+      patch.memory == Memory::global && site.ordering.scope == Scope::device && !far.times.empty();
+  if (leaves && (!wave.published || *wave.published != far))
+    wave.published = std::make_shared<const Clock>(far);
+  for_each_address(patch, [&](unsigned lane) {
+    clock_at(patch, lane).join(near);
+    if (leaves) releases_.publish(patch.address + patch.offsets[lane], cluster_, wave.published);
+  });
+}
+
+void HappensBefore::acquire(const Frame& frame, const Site& site, const Patch& patch) {
+  State& wave = state_of(frame.wave);
+  const bool acquires = site.ordering.acquires();
+  const bool far = patch.memory == Memory::global && site.ordering.scope == Scope::device;
+  for_each_address(patch, [&](unsigned lane) {
+    if (!released_.empty())
+      (acquires || lockstep_ ? wave.known : wave.observed).join(clock_at(patch, lane));
+    if (!far) return;
+    ReleaseSet& set = acquires ? wave.known.releases : wave.seen;
+    releases_.observe(patch.address + patch.offsets[lane], set);
+    releases_.condense(set);
+  });
+}
+
+}  // namespace lanewise::executive::checks

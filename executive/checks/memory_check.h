@@ -1,0 +1,74 @@
+// The check of memory: races, and accesses to bytes that an asynchronous operation still holds.
+#pragma once
+
+#include "executive/checks/conflicts.h"
+#include "executive/checks/targets.h"
+
+namespace lanewise::executive::checks {
+
+/// What the check does at each instruction of a program.
+struct MemoryPlan {
+  enum class Role : u8 {
+    none,
+    access,
+    mbarrier_test,
+    collective,
+    whole_warp,
+    cluster_wait,
+    fence,
+    commit,
+    wait,
+    commit_products,
+    wait_products,
+    allocate,
+  };
+
+  MemoryPlan(const ir::Kernel& kernel, std::vector<Interest>& interests);
+
+  Sites sites;
+  Provenance provenance;
+  std::vector<Role> roles;
+};
+
+/// What the clusters of a launch share.
+struct LaunchMemory {
+  LaunchMemory(const MemoryPlan& plan, const Launch& launch)
+      : layout(plan.sites, launch), targets(plan.provenance, launch) {}
+
+  Layout layout;
+  Targets targets;
+  PageTable pages;
+  Releases releases;
+};
+
+class MemoryCheck {
+ public:
+  MemoryCheck(const MemoryPlan& plan, LaunchMemory& shared, const Cluster& cluster,
+              Selection selection, Log& log);
+
+  void start(u64 rank);
+  /// `counters` are the wave's, in code that has them.
+  void before(const Frame& frame, Footprint& footprint, const Counters* counters);
+  void after(const Frame& frame, Footprint& footprint);
+  void touched(const Frame& frame, const Patch& patch);
+  void barrier_completed(const Block& block, u32 barrier, u32 waiting, bool whole);
+  void mbarrier_changed(const Frame& frame, const std::byte* mbarrier, bool completed);
+
+  HappensBefore order;
+
+ private:
+  void access(const Frame& frame, Footprint& footprint, const Counters* counters);
+  [[nodiscard]] bool is_followed(const Patch& patch);
+  const std::byte* data_of(const Frame& frame, const Patch& patch);
+
+  const MemoryPlan& plan_;
+  LaunchMemory& shared_;
+  const Selection selection_;
+  Log& log_;
+  Conflicts conflicts_;
+  std::vector<Patch> unsignalled_;  ///< Of a bulk copy that has yet to tell its mbarrier.
+  u64 allocated_bytes_[32] = {};
+  alignas(64) std::array<u32, std::size_t{64} * 8> data_{};
+};
+
+}  // namespace lanewise::executive::checks

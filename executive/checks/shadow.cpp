@@ -1,0 +1,62 @@
+#include "executive/checks/shadow.h"
+
+#include <algorithm>
+
+namespace lanewise::executive::checks {
+
+Record* Arena::take(unsigned size_shift) {
+  const std::size_t size = std::size_t{1} << size_shift;
+  Record* run = nullptr;
+  if (std::vector<Record*>& spare = spare_[size_shift]; !spare.empty()) {
+    run = spare.back();
+    spare.pop_back();
+  } else {
+    if (rest_.size() < size) {
+      const std::size_t length = std::size_t{Page::bytes}
+                                 << std::min<std::size_t>(chunks_.size(), 7);
+      // NOLINTNEXTLINE(*-avoid-c-arrays)
+      rest_ = {chunks_.emplace_back(std::make_unique_for_overwrite<Record[]>(length)).get(),
+               length};
+    }
+    run = rest_.data();
+    rest_ = rest_.subspan(size);
+  }
+  std::fill_n(run, size, 0);
+  return run;
+}
+
+void Page::refine(unsigned shift, const Layout& layout, Arena& arena) {
+  const unsigned parts_shift = this->shift() - shift;
+  for (Record*& plane : planes) {
+    if (plane == nullptr) continue;
+    Record* finer = arena.take(bits - shift);
+    for (u32 cell = 0; cell < 1U << splits; ++cell) {
+      const Record record = plane[cell];
+      if (record == 0) continue;
+      const unsigned lane_shift = layout.site_of(record).lane_shift;
+      for (u32 part = 0; part < 1U << parts_shift; ++part)
+        finer[cell << parts_shift | part] = record + layout.lane_bits(part << shift >> lane_shift);
+    }
+    arena.give_back(std::exchange(plane, finer), splits);
+  }
+  splits = bits - shift;
+}
+
+void Page::clear(Arena& arena) {
+  for (Record*& plane : planes) {
+    if (plane != nullptr) arena.give_back(std::exchange(plane, nullptr), splits);
+  }
+  splits = 0;
+}
+
+PageTable::Leaf& PageTable::leaf(u64 number) {
+  const std::scoped_lock lock(lock_);
+  return leaves_[number];
+}
+
+Arena& PageTable::new_arena() {
+  const std::scoped_lock lock(lock_);
+  return *arenas_.emplace_back(std::make_unique<Arena>());
+}
+
+}  // namespace lanewise::executive::checks
