@@ -1,9 +1,12 @@
 #include "parser/load.h"
 
+#include <algorithm>
+
 #include "ir/verifier.h"
 #include "parser/amdgpu/bundle.h"
 #include "parser/amdgpu/elf.h"
 #include "parser/amdgpu/text/assemble.h"
+#include "parser/fatbin/fatbin.h"
 #include "parser/ptx/module_lowering.h"
 #include "parser/ptx/target.h"
 
@@ -17,11 +20,6 @@ ir::Module lower(std::string_view image, const std::string& name) {
     fail(ErrorKind::invalid_image, "{}: this is LLVM bitcode; compile it to PTX or a code object",
          name);
   }
-  // The second is the wrapper that nvcc puts around the first.
-  if (image.starts_with("\x50\xED\x55\xBA") || image.starts_with("\xB1\x43\x62\x46")) {
-    fail(ErrorKind::invalid_image, "{}: this is a fatbin; take its PTX out with `cuobjdump -ptx`",
-         name);
-  }
   const SourceText source(name, image.substr(0, image.find_last_not_of('\0') + 1));
   return amdgpu::is_assembly(source.text()) ? amdgpu::lower(amdgpu::assemble(source))
                                             : ptx::lower(source);
@@ -30,8 +28,24 @@ ir::Module lower(std::string_view image, const std::string& name) {
 }  // namespace
 
 std::vector<Part> unbundle(std::string_view image, const std::string& name) {
+  if (fatbin::is_fatbin(image) || fatbin::is_cubin(image)) {
+    std::vector<Part> parts = fatbin::read(image, name);
+    // The first part describes the file, so it is the one for the default device.
+    if (const Part* usual = best_part(parts, ir::device_model("sm_90")))
+      std::swap(parts[0], parts[usual - parts.data()]);
+    return parts;
+  }
   if (!amdgpu::is_binary_bundle(image) && !amdgpu::is_text_bundle(image)) return {};
   return amdgpu::read_bundle(image, name);
+}
+
+const Part* best_part(const std::vector<Part>& parts, const ir::DeviceModel& device) {
+  const auto rank = [&](const Part& part) {
+    const ptx::Target target = ptx::find_target(part.target).value_or(ptx::Target{});
+    return std::tuple(runs_on(part.target, device), target.sm, target.suffix == 'a', target.suffix);
+  };
+  const auto best = std::ranges::max_element(parts, {}, rank);
+  return best != parts.end() && runs_on(best->target, device) ? &*best : nullptr;
 }
 
 ir::Module load(std::string_view image, const std::string& name) {
@@ -46,6 +60,7 @@ ir::Module load(std::string_view image, const std::string& name) {
 
 std::size_t image_size(const char* image) {
   const std::string_view text = image;
+  if (fatbin::is_fatbin(text)) return fatbin::size_at(image);
   if (amdgpu::is_binary_bundle(text)) return amdgpu::bundle_size(image);
   return amdgpu::is_elf(text) ? amdgpu::elf_size(image) : text.size();
 }

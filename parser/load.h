@@ -17,8 +17,15 @@ struct Part {
   std::string target, name, content;
 };
 
-/// The modules of an offload bundle, one for each device at most. Any other file has none.
+/// The modules of an offload bundle, a fatbin or a cubin, one for each target. Other files have none.
 std::vector<Part> unbundle(std::string_view image, const std::string& name);
+
+/// The newest of the parts that run on the device, or null.
+const Part* best_part(const std::vector<Part>& parts, const ir::DeviceModel& device);
+
+/// Joins PTX modules into one, as a linker would. `check_syntax` finds an input's errors sooner.
+std::string link(const std::vector<Part>& inputs);
+void check_syntax(const Part& ptx);
 
 /// Tells the kind of module from its content. `name` appears in diagnostics.
 ir::Module load(std::string_view image, const std::string& name);

@@ -1,6 +1,6 @@
 find_package(TBB REQUIRED)
 
-lanewise_layer(EXCLUDE "^(cuda|hip|python)/")
+lanewise_layer(EXCLUDE "^(driver|cuda|cudart|hip|python)/")
 target_include_directories(lanewise_src PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(lanewise_src PUBLIC lanewise_ir lanewise_parser lanewise_executive PRIVATE TBB::tbb)
 find_package(nlohmann_json REQUIRED)
@@ -20,5 +20,4 @@ function(lanewise_drop_in name version folder prefix)
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lanewise)
 endfunction()
 
-lanewise_drop_in(cuda 1 cuda cu)
-lanewise_drop_in(amdhip64 7 hip hip)
+include(drop_ins.cmake)

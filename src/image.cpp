@@ -70,13 +70,16 @@ std::vector<std::string> Image::other_targets() const {
 }
 
 Image Image::for_device(std::string_view device) const {
-  const auto part = std::ranges::find(state_->others, device, &parser::Part::target);
-  return part == state_->others.end() ? *this : Image(part->content, part->name);
+  const ir::DeviceModel& model = ir::device_model(device);
+  const parser::Part* other = parser::best_part(state_->others, model);
+  if (other == nullptr) return *this;
+  const std::vector<parser::Part> rivals{{target()}, {other->target}};
+  return parser::best_part(rivals, model) == rivals.data() ? *this : Image(other->content, other->name);
 }
 
 bool Image::runs_on(std::string_view device) const {
   return parser::runs_on(target(), ir::device_model(device)) ||
-         std::ranges::count(state_->others, device, &parser::Part::target) != 0;
+         parser::best_part(state_->others, ir::device_model(device)) != nullptr;
 }
 
 std::string_view Image::default_device() const {

@@ -5,6 +5,7 @@
 #include "executive/interpreter/launch.h"
 #include "executive/interpreter/storage.h"
 #include "src/findings.h"
+#include "src/residency.h"
 #include "src/state.h"
 
 namespace lanewise {
@@ -78,15 +79,10 @@ LaunchShape with_cluster(LaunchShape shape, const ir::Kernel& kernel,
   return shape;
 }
 
-/// Registers are left out, since only the vendor's assembler knows how many a kernel takes.
 void check_residency(const LaunchShape& shape, const ir::Kernel& kernel,
                      const ir::DeviceModel& device) {
-  const bool small = device.version == 89 || device.version == 120;
-  const u64 lanes = wave_lanes(kernel.control);
-  const u64 by_threads = (small ? 1536 : 2048) / align_up(shape.block.volume(), lanes);
-  const u64 by_memory = (device.shared_bytes + kernel.shared_base) /
-                        std::max(kernel.shared_base + kernel.shared_bytes + shape.shared_bytes, 1U);
-  const u64 most = device.processors * std::min<u64>({small ? 24U : 32U, by_threads, by_memory});
+  const u64 most = device.processors * Processor(device).resident_blocks(
+                                           shape.block.volume(), kernel.shared_bytes + shape.shared_bytes);
   if (shape.grid.volume() > most) {
     fail(ErrorKind::grid_too_large,
          "a cooperative launch of {} blocks of kernel '{}', of which {} holds at most {}",

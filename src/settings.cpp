@@ -1,3 +1,5 @@
+#include "src/settings.h"
+
 #include <charconv>
 #include <cstdlib>
 #include <limits>
@@ -9,7 +11,7 @@
 namespace lanewise {
 namespace {
 
-constexpr u64 most_threads = 4096, most_heap_bytes = u64{1} << 36;
+constexpr u64 most_threads = 4096, most_devices = 64, most_heap_bytes = u64{1} << 36;
 
 /// An empty variable counts as not set.
 std::string_view variable(const char* name) {
@@ -30,6 +32,8 @@ u64 number(const char* name, u64 otherwise, u64 most) {
 }
 
 }  // namespace
+
+unsigned device_count_from_environment() { return number("LANEWISE_DEVICE_COUNT", 1, most_devices); }
 
 Settings Settings::from_environment(std::string_view device) {
   Settings settings;

@@ -1,8 +1,5 @@
 #include "executive/interpreter/launch.h"
 
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_group.h>
-
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
@@ -13,6 +10,7 @@
 
 #include "executive/interpreter/cluster.h"
 #include "executive/interpreter/float_state.h"
+#include "executive/interpreter/helpers.h"
 #include "executive/interpreter/interruption.h"
 #include "executive/interpreter/observer.h"
 
@@ -39,7 +37,7 @@ class Grid {
     if (threads_ == 1) {
       work();
     } else {
-      tbb::task_group helpers;
+      Helpers helpers;
       for (u64 i = 1; i < threads_; ++i) helpers.run([this] { help(); });
       work();
       if (launch_.cancelled != nullptr) watch_helpers();
@@ -124,11 +122,15 @@ class CooperativeGrid {
   void run() {
     const std::size_t threads = std::min<std::size_t>(launch_.threads, members_.size());
     Interruption interruption(launch_);
+    const auto take_share = [&](std::size_t thread) {
+      const DefaultFloatState float_state;
+      for (std::size_t rank = thread; rank < members_.size(); rank += threads) take_round(rank);
+    };
+    Helpers helpers;
     do {
-      tbb::parallel_for(std::size_t{0}, threads, [&](std::size_t thread) {
-        const DefaultFloatState float_state;
-        for (std::size_t rank = thread; rank < members_.size(); rank += threads) take_round(rank);
-      });
+      for (std::size_t i = 1; i < threads; ++i) helpers.run([&, i] { take_share(i); });
+      take_share(0);
+      helpers.wait();
     } while (!interruption.cancelled() && goes_on());
     interruption.throw_if_cancelled();
   }

@@ -63,8 +63,7 @@ class Reader {
     if (header_.e_ident[EI_CLASS] != ELFCLASS64 || header_.e_ident[EI_DATA] != ELFDATA2LSB ||
         header_.e_machine != EM_AMDGPU || header_.e_ident[EI_OSABI] != hsa_abi) {
       refuse(offsetof(Elf64_Ehdr, e_machine),
-             header_.e_machine == EM_CUDA ? "this is a cubin; Lanewise runs NVIDIA kernels from PTX"
-                                          : "this ELF file is not an amdgcn-amd-amdhsa code object",
+             "this ELF file is not an amdgcn-amd-amdhsa code object",
              ErrorKind::wrong_target);
     }
     read_target();
@@ -215,11 +214,14 @@ CodeObject read_elf(std::string_view file, const std::string& name) {
 
 std::size_t elf_size(const char* file) {
   const auto header = header_at<Elf64_Ehdr>(file, 0);
-  if (header.e_machine != EM_AMDGPU || header.e_shoff > most_image_bytes) return sizeof(header);
+  const bool for_gpu = header.e_machine == EM_AMDGPU || header.e_machine == EM_CUDA;
+  if (!for_gpu || header.e_shoff > most_image_bytes) return sizeof(header);
   u64 size = std::max<u64>(sizeof(header), header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr));
   for (unsigned i = 0; i < header.e_shnum; ++i) {
     const auto section = header_at<Elf64_Shdr>(file, header.e_shoff + i * sizeof(Elf64_Shdr));
-    if (section.sh_type != SHT_NOBITS) size = std::max(size, section.sh_offset + section.sh_size);
+    // A cubin has types of its own for sections that take no room.
+    if (section.sh_type != SHT_NOBITS && (header.e_machine != EM_CUDA || section.sh_type < SHT_LOPROC))
+      size = std::max(size, section.sh_offset + section.sh_size);
   }
   return size;
 }

@@ -45,8 +45,12 @@ const SystemCall* find_system_call(const Function& declaration, const SourceText
   return found ? call : nullptr;
 }
 
+bool is_device_runtime(std::string_view name) {
+  return name.starts_with("cuda") || name.starts_with("__cudaCDP");
+}
+
 std::string describe_undefined(std::string_view name) {
-  if (name.starts_with("cuda") || name.starts_with("__cudaCDP"))
+  if (is_device_runtime(name))
     return fmt::format("dynamic parallelism, or any of the device runtime such as '{}',", name);
   return fmt::format("calling the undefined function '{}'", name);
 }

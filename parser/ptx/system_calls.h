@@ -18,4 +18,6 @@ const SystemCall* find_system_call(const Function& declaration, const SourceText
 /// What to say is not supported, when a function that has no body is not a system call.
 std::string describe_undefined(std::string_view name);
 
+bool is_device_runtime(std::string_view name);
+
 }  // namespace lanewise::parser::ptx

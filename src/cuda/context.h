@@ -1,17 +1,29 @@
-// The state that the files of libcuda share.
+// What the files of libcuda share.
 #pragma once
 
-#include "src/driver/driver.h"
+#include "src/driver/export.h"
 
 namespace lanewise::driver {
 
-/// Throws unless the calling thread has a current context with no fault.
-Driver& current_driver();
+constexpr Api this_api = Api::cuda_driver;
+constexpr int cuda_version = 13000;
 
-/// Runs a call that needs such a context.
+/// The function that `name` stands for in a version of CUDA, as cuGetProcAddress gives it.
+void find_entry_point(const char* name, void*& function, int version, u64 flags, int* outcome);
+
+struct Driver {
+  struct {
+    [[nodiscard]] static DeviceInfo info() { return platform().info; }
+  } device;
+};
+
+/// Runs a call that needs a current context.
 template <class Body>
 Status in_context(Body body) {
-  return guarded([&] { body(current_driver()); });
+  return guarded({this_api, "cuTensorMap"}, [&] {
+    context();
+    body(Driver{});
+  });
 }
 
 }  // namespace lanewise::driver

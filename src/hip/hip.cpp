@@ -1,155 +1,90 @@
-// libamdhip64.so: the core of HIP's module API, over one device.
-#include <filesystem>
-
-#include "src/driver/driver.h"
+// libamdhip64: the HIP runtime of ROCm 6 and 7.
+#include "src/hip/structures.h"
 
 using namespace lanewise;
 using namespace lanewise::driver;
 
+const Status driver::impossible_shape = Status::invalid_configuration;
+
 namespace {
 
-constexpr u64 extra_end = 3;
+constexpr Api this_api = Api::hip;
+constexpr int hip_version = 70'100'000;
 
-/// HIP starts itself on first use. The driver is never destroyed, since clients call it from their
-/// own exit handlers.
-Driver& instance() {
-  static auto* const driver = new Driver(Settings::from_environment("gfx942"), extra_end);
-  require(driver->device.info().is_amd, Status::no_device);
-  return *driver;
+void find_entry_point(const char* name, void*& function, int /*version*/, u64 /*flags*/,
+                      int* outcome) {
+  require(name != nullptr);
+  function = exported(&hip_version, std::string(name) + "R0600");
+  if (function == nullptr) function = exported(&hip_version, name);
+  give(outcome, function != nullptr ? 0 : 1);
+  require(function != nullptr);
 }
 
-/// HIP has no code of its own for some faults, and knows no PTX.
-Status as_hip(Status status) {
-  switch (status) {
-    case Status::invalid_ptx:
-      return Status::invalid_image;
-    case Status::stack_error:
-    case Status::misaligned_address:
-      return Status::illegal_address;
-    case Status::illegal_instruction:
-      return Status::launch_failed;
-    default:
-      return status;
-  }
+void best_block_of(int& grid, int& block, Function& function, std::size_t shared_bytes, int most) {
+  best_block(grid, block, function, nullptr, shared_bytes, most);
 }
 
-template <class Body>
-Status on_device(Body body) {
-  return as_hip(guarded([&] {
-    instance().require_healthy();
-    body(instance());
-  }));
+void launch_timed(const void* function, const LaunchShape& shape, Stream& stream, void** arguments,
+                  void** extra, const void* start, const void* stop) {
+  if (start != nullptr) record_event(checked<Event>(start), stream, 0);
+  launch(function, shape, stream, arguments, extra);
+  if (stop != nullptr) record_event(checked<Event>(stop), stream, 0);
+}
+
+/// The grid is given in threads.
+void launch_threads(const void* function, u32 x, u32 y, u32 z, u32 block_x, u32 block_y,
+                    u32 block_z, std::size_t shared_bytes, Stream& stream, void** arguments,
+                    void** extra, const void* start, const void* stop) {
+  const Dim3 block{std::min(block_x, x), std::min(block_y, y), std::min(block_z, z)};
+  require(block.volume() != 0, Status::invalid_configuration);
+  if (x % block.x != 0 || y % block.y != 0 || z % block.z != 0)
+    fail(ErrorKind::unsupported, "{}: the grid must be a whole number of blocks", entry().name);
+  launch_timed(function, shape_of({x / block.x, y / block.y, z / block.z}, block, shared_bytes),
+               stream, arguments, extra, start, stop);
 }
 
 }  // namespace
 
-LANEWISE_EXPORT Status hipInit(unsigned flags) {
-  return guarded([&] {
-    require(flags == 0);
-    instance();
-  });
-}
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#define STREAM(name, ...) CALL_AND(_spt, name, __VA_ARGS__)
+#define SHARED(name, ...) CALL(hip##name, __VA_ARGS__)
+#define SHARED_SYNC(name, ...) STREAM(hip##name, __VA_ARGS__)
+#define SHARED_STREAM(name, ...) STREAM(hip##name, __VA_ARGS__)
+#include "src/cudart/runtime_calls.inc"
+#include "src/driver/common_calls.inc"
+#include "src/driver/mapping_calls.inc"
+#include "src/hip/calls.inc"
 
+LANEWISE_EXPORT Status hipGetLastError() { return last_error({this_api, __func__}, true); }
+LANEWISE_EXPORT Status hipExtGetLastError() { return last_error({this_api, __func__}, true); }
+LANEWISE_EXPORT Status hipPeekAtLastError() { return last_error({this_api, __func__}, false); }
+LANEWISE_EXPORT Channels hipCreateChannelDesc(int x, int y, int z, int w, int kind) {
+  return {x, y, z, w, kind};
+}
+LANEWISE_EXPORT const char* hipGetErrorName(Status status) {
+  return name_of(describe(status) != nullptr ? status : Status::unknown, this_api);
+}
 LANEWISE_EXPORT const char* hipGetErrorString(Status status) {
   return describe(describe(status) != nullptr ? status : Status::unknown);
 }
 
-LANEWISE_EXPORT Status hipGetDeviceCount(int* count) {
-  return guarded([&] {
-    deref(count) = 0;
-    instance();
-    *count = 1;
-  });
+LANEWISE_EXPORT int hipGetStreamDeviceId(const void* stream) {
+  int ordinal = -1;
+  guarded({this_api, __func__}, [&] { ordinal = checked<Stream>(stream).owner->gpu->ordinal; });
+  return ordinal;
 }
 
-LANEWISE_EXPORT Status hipSetDevice(int ordinal) {
-  return on_device([&](Driver&) { require(ordinal == 0, Status::invalid_device); });
+LANEWISE_EXPORT Library* __hipRegisterFatBinary(const void* wrapper) {
+  return register_code({this_api, __func__}, wrapper);
 }
 
-LANEWISE_EXPORT Status hipDeviceSynchronize() {
-  return on_device([](Driver&) {});
+LANEWISE_EXPORT Status __hipPushCallConfiguration(Dim3 grid, Dim3 block, std::size_t shared_bytes,
+                                                  void* stream) {
+  return Configurations::push(grid, block, shared_bytes, stream);
 }
 
-LANEWISE_EXPORT Status hipDeviceReset() {
-  return guarded([] { instance().reset(); });
+LANEWISE_EXPORT Status __hipPopCallConfiguration(Dim3* grid, Dim3* block, std::size_t* shared_bytes,
+                                                 void** stream) {
+  return Configurations::pop(grid, block, shared_bytes, stream);
 }
-
-LANEWISE_EXPORT Status hipMalloc(u64* address, std::size_t bytes) {
-  return on_device([&](Driver& driver) {
-    require(address != nullptr);
-    *address = bytes == 0 ? 0 : driver.allocate(bytes);
-  });
-}
-
-LANEWISE_EXPORT Status hipFree(u64 address) {
-  return on_device([&](Driver& driver) { driver.release(address); });
-}
-
-LANEWISE_EXPORT Status hipMemcpyHtoD(u64 to, const void* from, std::size_t bytes) {
-  return on_device([&](Driver& driver) { driver.copy_in(to, from, bytes); });
-}
-
-LANEWISE_EXPORT Status hipMemcpyDtoH(void* to, u64 from, std::size_t bytes) {
-  return on_device([&](Driver& driver) { driver.copy_out(to, from, bytes); });
-}
-
-LANEWISE_EXPORT Status hipMemcpyDtoD(u64 to, u64 from, std::size_t bytes) {
-  return on_device([&](Driver& driver) { driver.copy_within(to, from, bytes); });
-}
-
-LANEWISE_EXPORT Status hipMemset(u64 to, int value, std::size_t bytes) {
-  return on_device([&](Driver& driver) { driver.fill(to, value, 1, bytes); });
-}
-
-LANEWISE_EXPORT Status hipModuleLoadData(LoadedModule** module, const void* image) {
-  return on_device([&](Driver& driver) {
-    require(module != nullptr && image != nullptr);
-    *module = driver.load(Image::from_address(image));
-  });
-}
-
-LANEWISE_EXPORT Status hipModuleLoad(LoadedModule** module, const char* path) {
-  return on_device([&](Driver& driver) {
-    require(module != nullptr && path != nullptr);
-    require(std::filesystem::exists(path), Status::file_not_found);
-    *module = driver.load(Image::from_file(path));
-  });
-}
-
-LANEWISE_EXPORT Status hipModuleUnload(LoadedModule* module) {
-  return on_device([&](Driver& driver) { driver.unload(module); });
-}
-
-LANEWISE_EXPORT Status hipModuleGetFunction(Function** function, LoadedModule* module,
-                                            const char* name) {
-  return on_device([&](Driver& driver) { deref(function) = driver.function(module, name); });
-}
-
-LANEWISE_EXPORT Status hipModuleGetGlobal(u64* address, std::size_t* bytes, LoadedModule* module,
-                                          const char* name) {
-  return on_device([&](Driver& driver) { driver.variable(module, name, address, bytes); });
-}
-
-LANEWISE_EXPORT Status hipModuleLaunchKernel(Function* function, u32 grid_x, u32 grid_y, u32 grid_z,
-                                             u32 block_x, u32 block_y, u32 block_z,
-                                             u32 shared_bytes, void* /*stream*/, void** arguments,
-                                             void** extra) {
-  return on_device([&](Driver& driver) {
-    driver.launch(function, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
-                  arguments, extra);
-  });
-}
-
-LANEWISE_EXPORT Status hipModuleLaunchCooperativeKernel(Function* function, u32 grid_x, u32 grid_y,
-                                                        u32 grid_z, u32 block_x, u32 block_y,
-                                                        u32 block_z, u32 shared_bytes,
-                                                        void* /*stream*/, void** arguments) {
-  return on_device([&](Driver& driver) {
-    driver.launch(function,
-                  {.grid = {grid_x, grid_y, grid_z},
-                   .block = {block_x, block_y, block_z},
-                   .shared_bytes = shared_bytes,
-                   .cooperative = true},
-                  arguments, nullptr);
-  });
-}
+// NOLINTEND(bugprone-reserved-identifier)

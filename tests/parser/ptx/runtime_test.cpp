@@ -273,7 +273,6 @@ TEST(Refusals, NameWhatIsOutOfScope) {
               Fails(ErrorKind::unsupported, {"dynamic parallelism"}));
   EXPECT_THAT(running("suq.width.b32 %r0, [%d0];"), Fails(ErrorKind::unsupported, {"suq"}));
   EXPECT_THAT(running("multimem.st.u32 [%in], 1;"), Fails(ErrorKind::unsupported, {"multimem"}));
-  EXPECT_THAT([] { Image("\x50\xED\x55\xBA\1"); }, Fails(ErrorKind::invalid_image, {"fatbin"}));
 }
 
 }  // namespace
