@@ -9,10 +9,11 @@ namespace lanewise::executive::jit {
 
 /// A model of the costs, in seconds. Decisions rest on it, so that a busy host does not sway them.
 namespace cost {
-constexpr double load = 15e-3;              ///< Of the library, once a process.
-constexpr double batch = 2e-3;              ///< Each time it compiles anything,
-constexpr double step = 0.25e-3;            ///< and for each step that it compiles.
-constexpr double saved_each_step = 2.5e-9;  ///< Each time a compiled step runs.
+constexpr double load = 12e-3;  ///< Of the library, once a process.
+constexpr double batch = 2e-3;  ///< Each time it compiles anything.
+// For a step of a wave that fills four of the host's vectors:
+constexpr double step = 0.3e-3;           ///< compiling it,
+constexpr double saved_each_step = 4e-9;  ///< and each run of it.
 }  // namespace cost
 
 struct Request {

@@ -1,7 +1,8 @@
 #include "executive/jit/profile.h"
 
+#include "executive/interpreter/frame.h"
 #include "executive/interpreter/handlers/control.h"
-#include "executive/interpreter/wave.h"
+#include "executive/numerics/format.h"
 
 namespace lanewise::executive::jit {
 namespace {
@@ -21,6 +22,21 @@ std::size_t index_inputs(const Site& site) {
   if (site.kind != Site::Kind::instruction || source.is_scalar()) return 0;
   if (source.space != ir::Space::none) return std::min<std::size_t>(source.inputs.size(), 2);
   return is_float(source.type) || source.inputs.size() > 6 ? 0 : source.inputs.size();
+}
+
+bool reads_nan(const Frame& frame, const ir::Instruction& source) {
+  if (!source.op->has(ir::trait::rounds) || !is_float(source.type)) return false;
+  const numerics::Format& format = *numerics::find_format(name(element(source.type)));
+  const auto is_nan = [&](u64 bits) {
+    return (bits & format.magnitude_mask()) > format.largest_finite() + 1;
+  };
+  for (unsigned i = 0; i + words(source.type) <= source.inputs.size(); i += words(source.type)) {
+    for (const unsigned lane : frame.lanes()) {
+      const u64 value = words(source.type) == 2 ? frame.pair(i, lane) : frame.words(i)[lane];
+      if (is_nan(value) || (is_packed(source.type) && is_nan(value >> 16))) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -48,7 +64,9 @@ Profile::Profile(const Program& program)
   }
 }
 
-void Profile::record(Site& site, const std::byte* registers, u64 active, const Wave& wave) {
+void Profile::record(Site& site, const Frame& frame) {
+  const u64 active = frame.active;
+  const Wave& wave = frame.wave;
   if (previous_.wave == &wave && previous_.active == active)
     ++(previous_.site + 1 == &site ? previous_.site->straight : previous_.site->taken);
   previous_ = {&site, &wave, active};
@@ -58,10 +76,11 @@ void Profile::record(Site& site, const std::byte* registers, u64 active, const W
   site.lanes |= active;
   // A prime stride meets every wave of a block.
   if (site.count++ > 8 && site.count % 13 != 0 && !new_lanes) return;
+  site.met_nan |= site.kind == Site::Kind::instruction && reads_nan(frame, *site.source);
   site.inputs.resize(index_inputs(site));
   for (unsigned i = 0; i < site.inputs.size(); ++i) {
     if (site.source->inputs[i].kind == ir::Operand::Kind::lane)
-      site.inputs[i].add(reinterpret_cast<const u32*>(registers + site.step->operand(i)), active);
+      site.inputs[i].add(frame.words(i), active);
   }
 }
 

@@ -8,6 +8,10 @@
 #include "executive/interpreter/program.h"
 #include "ir/liveness.h"
 
+namespace lanewise::executive {
+struct Frame;
+}
+
 namespace lanewise::executive::jit {
 
 /// How the lanes of an input differ from one another, if they have always differed in one way.
@@ -35,6 +39,7 @@ struct Site {
   u64 straight = 0;  ///< Runs after which the same lanes were at the next step,
   u64 taken = 0;     ///< or at another.
   u64 lanes = 0;     ///< Those that were ever active.
+  bool met_nan = false;  ///< Among the inputs of arithmetic.
   std::vector<Pattern> inputs;
 
   Handler compiled = nullptr;  ///< For a trace that starts here.
@@ -48,7 +53,7 @@ struct Profile {
   explicit Profile(const Program& program);
 
   /// Notes that some lanes are about to run a site's step.
-  void record(Site& site, const std::byte* registers, u64 active, const Wave& wave);
+  void record(Site& site, const Frame& frame);
 
   [[nodiscard]] std::size_t index_of(const Step* step) const {
     return indices_[reinterpret_cast<const u64*>(step) - program.steps.data()];

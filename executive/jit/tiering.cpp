@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <mutex>
 
+#include "executive/interpreter/frame.h"
 #include "executive/interpreter/launch.h"
-#include "executive/interpreter/wave.h"
 #include "executive/jit/library.h"
 
 /// `find_package(lanewise)` defines it in the client.
@@ -111,16 +111,15 @@ void Tiering::install(Handler handler) {
 }
 
 void Tiering::sample(const Step* step, std::byte* registers, u64 active, Wave& wave) {
-  const Handler handler = wave.launch.program.tiering->record(step, registers, active, wave);
+  const Handler handler = wave.launch.program.tiering->record({step, registers, active, wave});
   [[clang::musttail]] return handler(step, registers, active, wave);
 }
 
-Handler Tiering::record(const Step* step, const std::byte* registers, u64 active,
-                        const Wave& wave) {
-  Site& site = profile_->sites[profile_->index_of(step)];
+Handler Tiering::record(const Frame& frame) {
+  Site& site = profile_->sites[profile_->index_of(frame.step)];
   if (sampler_.load(std::memory_order_relaxed) != std::this_thread::get_id()) return site.handler;
   if (const Claim claim(busy_); claim && samples_left_ > 0) {
-    profile_->record(site, registers, active, wave);
+    profile_->record(site, frame);
     if (--samples_left_ == 0) install(nullptr);
   }
   return site.handler;
@@ -141,7 +140,7 @@ void Tiering::advance(u64 total, u64 ahead) {
     if (!profile_) profile_.emplace(program_);
     sampling_ = true;
     samples_left_ = std::max(least_samples, samples_each_step * profile_->sites.size());
-    give_up_at_ = total + 256 * samples_left_;
+    give_up_at_ = total + (always_ ? 1 : 256 * samples_left_);
     sampler_ = std::this_thread::get_id();
     next_ = 0;
     install(sample);

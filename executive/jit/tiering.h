@@ -33,7 +33,7 @@ class Tiering {
 
  private:
   static void sample(const Step* step, std::byte* registers, u64 active, Wave& wave);
-  Handler record(const Step* step, const std::byte* registers, u64 active, const Wave& wave);
+  Handler record(const Frame& frame);
 
   void advance(u64 total, u64 ahead);
   void compile(u64 total, u64 ahead);

@@ -4,7 +4,6 @@
 //     test_random [FIRST_SEED COUNT [FOLDER [DEVICE...]]]
 //
 // FOLDER keeps each seed's source, modules and expected output, and saves compiling them again.
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
@@ -61,13 +60,16 @@ class Trial {
           if (threads == 1 && jit != std::string_view("off")) continue;
           SCOPED_TRACE(fmt::format("{} on {}, with JIT {}, level {} and {} threads", name_, device,
                                    jit, level, threads));
-          setenv("LANEWISE_JIT", jit, 1);  // NOLINT(concurrency-mt-unsafe)
           try {
             Settings settings = Settings::from_environment();
             settings.device = device;
+            settings.jit = jit;
             settings.vector_level = level;
             settings.threads = threads;
-            run(Device(settings), image);
+            const Device gpu(settings);
+            const Kernel kernel = gpu.load(image).kernel("k");
+            // The JIT samples the second launch, and compiles again for the third.
+            for (int i = settings.jit == "off" ? 1 : 3; i > 0; --i) run(gpu, kernel);
           } catch (const Error& error) {
             ASSERT_THAT(error.what(),
                         ::testing::ContainsRegex("lacks the vector level|^LANEWISE_JIT is"));
@@ -90,11 +92,11 @@ class Trial {
     return content;
   }
 
-  void run(const Device& device, const Image& image) const {
+  void run(const Device& device, const Kernel& kernel) const {
     const Buffer out = device.allocate(kernel_.out_bytes, "out");
     const Buffer in = device.allocate(RandomKernel::in_bytes, "in");
     std::ranges::copy(input_bytes(), in.as<char>().begin());
-    device.load(image).kernel("k").launch({{kernel_.blocks}, {kernel_.width, kernel_.height}},
+    kernel.launch({{kernel_.blocks}, {kernel_.width, kernel_.height}},
                                           {out, in, RandomKernel::n});
     ++launches;
     const std::string_view got(out.as<char>().data(), out.size());

@@ -1,7 +1,5 @@
 // The emitter's loads and stores. Each bets on the window that the interpreter keeps for its step,
 // so an access that needs another, or that faults, is the interpreter's.
-#include <llvm/Analysis/VectorUtils.h>
-
 #include "executive/interpreter/wave.h"
 #include "executive/jit/compiler/emitter.h"
 
@@ -10,6 +8,7 @@ namespace {
 
 constexpr unsigned first_data = 4;
 constexpr llvm::Align unaligned;
+constexpr u32 prefetch_distance = 2048, cache_line = 64;
 
 /// Other threads see global memory, so its accesses keep their order.
 bool is_ordered(const Reach& reach) { return reach.space == ir::Space::global; }
@@ -82,7 +81,7 @@ void Emitter::load_scattered(const Reach& reach) {
   Value* held = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, distances,
                                          b_.spread({b_.CreateTrunc(last, b_.getInt32Ty())}));
   bet_zero(b_.CreateXor(held, distances));
-  settle();
+  settle_addresses();
   result(0, {b_.CreateMaskedGather(b_.words(), b_.CreatePtrAdd(window.host, held), unaligned)});
 }
 
@@ -166,6 +165,16 @@ void Emitter::store_shuffled(const Reach& reach, Value* base) {
   }
 }
 
+/// Later waves usually carry on where a contiguous access ends.
+void Emitter::prefetch_beyond(const Reach& reach, Value* base) {
+  if (reach.space != ir::Space::global || !reach.dense(b_.lanes, b_.lanes)) return;
+  for (u32 at = 0; at < b_.lanes * reach.bytes(); at += cache_line) {
+    b_.CreateIntrinsic(b_.getVoidTy(), llvm::Intrinsic::prefetch,
+                       {b_.at(base, prefetch_distance + at), b_.getInt32(0), b_.getInt32(3),
+                        b_.getInt32(1)});
+  }
+}
+
 void Emitter::access_local(const Reach& reach) {
   if (site_->source->space == ir::Space::generic)
     bet(b_.CreateICmpEQ(base_of(1, {}), b_.getInt32(ir::local_window >> 32)));
@@ -174,7 +183,7 @@ void Emitter::access_local(const Reach& reach) {
   address = b_.CreateZExt(address, b_.getInt64Ty());
   bet(b_.CreateICmpULE(b_.CreateAdd(address, b_.getInt64(reach.bytes())),
                        b_.getInt64(profile_.program.kernel.local_bytes)));
-  settle();
+  reach.writes ? settle() : settle_addresses();
   Value* rows = b_.CreatePtrAdd(b_.CreateLoad(b_.getPtrTy(), field(offsetof(Wave, local))),
                                 b_.CreateMul(address, b_.getInt64(b_.lanes)));
   for (unsigned i = 0; i < reach.count; ++i) {
@@ -197,7 +206,8 @@ void Emitter::access(const Node& node) {
   } else {
     if (reach.whole) bet(b_.CreateICmpEQ(active_->bits, b_.everyone.bits));
     Value* base = locate(node);
-    settle();
+    reach.writes ? settle() : settle_addresses();
+    prefetch_beyond(reach, base);
     if (reach.way == Reach::Way::spaced) {
       Offsets offsets(b_.lanes, static_cast<s32>(reach.span().first));
       for (const unsigned lane : SetBits{reach.lanes}) offsets[lane] = reach.offsets[lane];

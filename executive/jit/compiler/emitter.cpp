@@ -135,7 +135,30 @@ void Emitter::bet_no_wrap(const Lanes& value) {
                    b_.CreateAdd(value.value, b_.getInt32(static_cast<u32>(most))))));
 }
 
+/// Arithmetic on a NaN gives a NaN, so of a chain only the last result needs a test.
+void Emitter::bet_number(Value* value) {
+  if (checkpoint_ == nullptr) checkpoint_ = exit_here();
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(value);
+  const bool fused = call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::fma;
+  const bool passes_on = fused || llvm::isa<llvm::BinaryOperator>(value);
+  std::erase_if(numbers_, [&](const auto& earlier) {
+    return passes_on && active_->covers(*earlier.second) &&
+           is_contained(llvm::cast<llvm::User>(value)->operand_values(), earlier.first);
+  });
+  numbers_.emplace_back(value, active_);
+}
+
 void Emitter::settle() {
+  for (const auto& [value, mask] : std::exchange(numbers_, {})) {
+    Value* nan = b_.CreateFCmpUNO(value, value);
+    nan = b_.spread({b_.CreateSExt(nan, nan->getType()->getWithNewBitWidth(32))});
+    if (!mask->all()) nan = b_.CreateAnd(nan, mask->flags);
+    strays_ = strays_ == nullptr ? nan : b_.CreateOr(strays_, nan);
+  }
+  settle_addresses();
+}
+
+void Emitter::settle_addresses() {
   if (strays_ != nullptr) bet(b_.none(std::exchange(strays_, nullptr), b_.everyone));
   if (holds_ != nullptr) branch_unless(std::exchange(holds_, nullptr), checkpoint_);
 }
@@ -148,7 +171,7 @@ void Emitter::elementwise(const Node& node) {
     Lanes value;
     if (!source.is_scalar() && operand_letter(source.op->inputs, source.type, i) == 'm') {
       Value* flags = read_flags(source.inputs[i], place_at(*site_, i));
-      value = {b_.CreateZExt(b_.CreateIsNeg(flags), flags->getType())};
+      value = {b_.CreateZExt(b_.truths(flags), flags->getType())};
     } else if (value = input(i); value.wide() && node.inputs) {
       value = {base_of(i, (*node.inputs)[i]), (*node.inputs)[i]};
     }
@@ -162,7 +185,11 @@ void Emitter::elementwise(const Node& node) {
   std::vector<Value*> words;
   for (const Lanes& value : inputs)
     words.push_back(linear || value.uniform() ? value.value : b_.spread(value));
-  const auto results = widen(b_, *lane_functions_.find(source), source.mode, words, b_.lanes);
+  std::vector<Value*> numbers;
+  const bool bets = trace_.numeric && source.op->has(ir::trait::rounds);
+  const auto results = widen(b_, *lane_functions_.find(source), source.mode, words, b_.lanes,
+                             bets ? &numbers : nullptr);
+  for (Value* number : numbers) bet_number(number);
   const Lanes first{results[0], linear.value_or(Offsets{})};
   if (linear && spills_over(source)) {
     for (const Lanes& value : inputs) bet_no_wrap(value);
@@ -170,7 +197,7 @@ void Emitter::elementwise(const Node& node) {
   }
   for (unsigned i = 0; i < source.results.size(); ++i) {
     const bool flag = source.results[i].kind == Kind::mask;
-    result(i, i == 0 && !flag ? first : Lanes{flag ? b_.CreateNeg(results[i]) : results[i]});
+    result(i, i == 0 && !flag ? first : Lanes{flag ? b_.flags_from(results[i]) : results[i]});
   }
 }
 

@@ -44,8 +44,11 @@ class Emitter {
   /// Bets that a vector is zero in the active lanes.
   void bet_zero(Value* vector);
   void bet_no_wrap(const Lanes& value);
-  /// Tests the bets made so far.
+  /// Bets that a result of arithmetic is not NaN, so that no rule for NaNs has to be applied.
+  void bet_number(Value* value);
+  /// Tests the bets made so far, or those that a load needs.
   void settle();
+  void settle_addresses();
 
   void emit(const Node& node);
   void elementwise(const Node& node);
@@ -72,6 +75,7 @@ class Emitter {
   Bounds bounds(const Reach& reach);
   Value* locate(const Node& node);
   void access(const Node& node);
+  void prefetch_beyond(const Reach& reach, Value* base);
   void access_local(const Reach& reach);
   void load_scattered(const Reach& reach);
   void load_shuffled(const Reach& reach, Value* base);
@@ -94,6 +98,8 @@ class Emitter {
 
   llvm::BasicBlock* checkpoint_ = nullptr;
   Value *holds_ = nullptr, *strays_ = nullptr;  ///< The bets that are not yet tested.
+
+  std::vector<std::pair<Value*, const Mask*>> numbers_;
 
   llvm::BasicBlock* loop_ = nullptr;
   const Mask* loop_mask_ = nullptr;  ///< The lanes for which carried registers hold.

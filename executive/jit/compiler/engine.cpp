@@ -23,12 +23,15 @@ void check(llvm::Error error) {
   if (error) fail(ErrorKind::internal, "the JIT failed: {}", toString(std::move(error)));
 }
 
-double cost_of(const Trace& trace) { return cost::step * static_cast<double>(trace.nodes.size()); }
-
 /// Keeps the traces that repay their cost and fit the budget, best first.
 void keep_best(std::vector<Trace>& traces, const Request& request) {
+  const double size = wave_lanes(request.profile.program.kernel.control) /
+                      (request.level == numerics::VectorLevel::avx512 ? 64.0 : 32.0);
+  const auto cost_of = [&](const Trace& trace) {
+    return static_cast<double>(trace.nodes.size()) * size * cost::step;
+  };
   const auto gain = [&](const Trace& trace) {
-    return static_cast<double>(trace.samples) * request.runs * cost::saved_each_step;
+    return static_cast<double>(trace.samples) * request.runs * size * cost::saved_each_step;
   };
   std::ranges::sort(traces, std::greater{},
                     [&](const Trace& trace) { return gain(trace) / cost_of(trace); });

@@ -79,7 +79,7 @@ void Emitter::set_active(const Node& node) {
   Value* bits = b_.CreateOr(b_.CreateZExt(input(0).value, b_.getInt64Ty()),
                             b_.CreateShl(b_.CreateZExt(input(1).value, b_.getInt64Ty()), 32));
   if (node.all) bet(b_.CreateICmpEQ(bits, b_.everyone.bits));
-  active_ = node.all ? &b_.everyone : &make_mask(bits);
+  active_ = node.all ? &b_.everyone : &make_mask(bits, nullptr, &b_.everyone);
 }
 
 void Emitter::guard(const Node& node) {
@@ -191,7 +191,7 @@ void Emitter::open_loop() {
     carried_[i].phi = phi(first[i].value);
     registers_.write(carried_[i].place, {carried_[i].phi, carried_[i].offsets}, *loop_mask_);
   }
-  if (!steady) active_ = &make_mask(loop_active_ = phi(active_->bits));
+  if (!steady) active_ = &make_mask(loop_active_ = phi(active_->bits), nullptr, &b_.everyone);
 }
 
 void Emitter::close_loop() {

@@ -1,6 +1,7 @@
 // LLVM values that stand for a wave's lanes.
 #pragma once
 
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IRBuilder.h>
 
 #include "executive/jit/compiler/linear.h"
@@ -48,13 +49,26 @@ class LaneBuilder : public llvm::IRBuilder<> {
     return from.offsets.empty() ? same : CreateAdd(same, constants(from.offsets));
   }
 
+  /// Flags as truth values. Across blocks they stay words, which is what AVX2 has.
+  Value* truths(Value* flags) {
+    auto* made = llvm::dyn_cast<llvm::SExtInst>(flags);
+    const bool here = made != nullptr && made->getParent() == GetInsertBlock();
+    return here ? made->getOperand(0) : CreateIsNeg(flags);
+  }
+  /// Flags from words that are 0 or 1.
+  Value* flags_from(Value* words) {
+    auto* made = llvm::dyn_cast<llvm::ZExtInst>(words);
+    const bool truth = made != nullptr && made->getSrcTy()->isIntOrIntVectorTy(1);
+    return truth ? CreateSExt(made->getOperand(0), words->getType()) : CreateNeg(words);
+  }
+
   Value* bits_of(Value* flags) {
     if (!flags->getType()->isVectorTy()) return CreateSExt(flags, getInt64Ty());
-    return CreateZExt(CreateBitCast(CreateIsNeg(flags), getIntNTy(lanes)), getInt64Ty());
+    return CreateZExt(CreateBitCast(truths(flags), getIntNTy(lanes)), getInt64Ty());
   }
   Value* flags_of(Value* bits) {
-    llvm::Type* truths = llvm::FixedVectorType::get(getInt1Ty(), lanes);
-    return CreateSExt(CreateBitCast(CreateTrunc(bits, getIntNTy(lanes)), truths), words());
+    llvm::Type* type = llvm::FixedVectorType::get(getInt1Ty(), lanes);
+    return CreateSExt(CreateBitCast(CreateTrunc(bits, getIntNTy(lanes)), type), words());
   }
 
   /// True if no word of a vector, or no flag, is set in any lane of a mask.
@@ -62,11 +76,16 @@ class LaneBuilder : public llvm::IRBuilder<> {
     if (!value->getType()->isVectorTy())
       return CreateIsNull(CreateAnd(CreateSExt(value, getInt64Ty()), among.bits));
     if (!among.all()) value = CreateAnd(value, among.flags);
-    return CreateIsNull(CreateBitCast(CreateIsNotNull(value), getIntNTy(lanes)));
+    constexpr unsigned tested = 8;
+    for (unsigned half = lanes / 2; half >= tested; half /= 2) {
+      value = CreateOr(CreateShuffleVector(value, llvm::createSequentialMask(0, half, 0)),
+                       CreateShuffleVector(value, llvm::createSequentialMask(half, half, 0)));
+    }
+    return CreateIsNull(CreateBitCast(value, getIntNTy(32 * tested)));
   }
 
   Value* blend(const Mask& mask, Value* inside, Value* outside) {
-    return mask.all() ? inside : CreateSelect(CreateIsNeg(mask.flags), inside, outside);
+    return mask.all() ? inside : CreateSelect(truths(mask.flags), inside, outside);
   }
 
   Value* at(Value* pointer, s64 bytes) {

@@ -40,7 +40,7 @@ Lanes Registers::read(Place place, const Mask& mask) {
   }
   const std::vector<Layer>& layers = found->second.layers;
   if (layers.back().mask->covers(mask)) return layers.back().value;
-  // A value that is true of every lane makes the layers under it idle.
+  // Merging for as many lanes as may be wanted later leaves one layer.
   const Mask* widest = &mask;
   while (widest->within != nullptr) widest = widest->within;
   const Lanes merged = compose(place, layers, *widest, false);

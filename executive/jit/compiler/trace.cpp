@@ -109,6 +109,7 @@ class Finder {
       node.all = node.role == Role::set_active && mostly(next->full, next->count);
 
       covered_[index(&site)] = true;
+      trace.numeric &= site.count != 0 && !site.met_nan;
       trace.samples += site.count;
       const u64 flow = node.role != Role::branch || node.narrows
                            ? site.count
@@ -233,7 +234,7 @@ std::span<const ir::Operand> writes(const Node& node) {
 }
 
 std::size_t Trace::bets() const {
-  std::u32string facts{all ? U'a' : U'-'};
+  std::u32string facts{all, numeric};
   for (const Node& node : nodes) {
     facts +=
         {node.site->step->instruction, node.taken, node.narrows, node.all, node.inputs.has_value()};

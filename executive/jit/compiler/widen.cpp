@@ -72,8 +72,8 @@ bool can_widen(const llvm::Instruction& instruction) {
 /// that the mode and constant inputs rule out cost nothing.
 class Widener : llvm::ValueMaterializer {
  public:
-  Widener(llvm::IRBuilder<>& builder, unsigned lanes)
-      : builder_(builder), module_(*builder.GetInsertBlock()->getModule()), lanes_(lanes) {}
+  Widener(llvm::IRBuilder<>& builder, unsigned lanes, std::vector<Value*>* numbers)
+      : builder_(builder), module_(*builder.GetInsertBlock()->getModule()), lanes_(lanes), numbers_(numbers) {}
   virtual ~Widener() = default;
 
   std::array<Value*, 3> run(const llvm::Function& function, std::span<Value* const> arguments) {
@@ -178,6 +178,23 @@ class Widener : llvm::ValueMaterializer {
     return merged;
   }
 
+  /// A comparison's result, if it needs no code of its own.
+  Value* decide(const llvm::CmpInst& compare, Value* a, Value* b) {
+    using llvm::CmpInst;
+    const CmpInst::Predicate test = compare.getPredicate();
+    const auto* zero = llvm::dyn_cast<llvm::Constant>(b);
+    if (zero == nullptr || !zero->isNullValue()) return nullptr;
+    const auto* flag = llvm::dyn_cast<llvm::ZExtInst>(a);
+    if (test == CmpInst::ICMP_EQ && flag != nullptr && flag->getSrcTy()->isIntOrIntVectorTy(1))
+      return builder_.CreateNot(flag->getOperand(0));
+    if (numbers_ == nullptr || (test != CmpInst::FCMP_UNO && test != CmpInst::FCMP_ORD) ||
+        !llvm::isa<llvm::BinaryOperator, llvm::CallInst>(compare.getOperand(0))) {
+      return nullptr;
+    }
+    numbers_->push_back(a);
+    return builder_.getInt1(test == CmpInst::FCMP_ORD);
+  }
+
   Value* emit(const llvm::Instruction& original) {
     using namespace llvm;
     if (const auto* phi = dyn_cast<PHINode>(&original)) return merge(*phi);
@@ -186,6 +203,9 @@ class Widener : llvm::ValueMaterializer {
     for (Value* operand : call != nullptr ? call->args() : original.operands())
       operands.push_back(get(operand));
     if (isa<SelectInst>(original)) return choose(operands[0], operands[1], operands[2]);
+    if (const auto* compare = dyn_cast<CmpInst>(&original)) {
+      if (Value* known = decide(*compare, operands[0], operands[1])) return known;
+    }
 
     // A lane that is not in this block may have an index outside its table.
     const bool wide =
@@ -216,6 +236,7 @@ class Widener : llvm::ValueMaterializer {
   llvm::IRBuilder<>& builder_;
   llvm::Module& module_;
   unsigned lanes_;
+  std::vector<Value*>* numbers_;
   Value* condition_ = nullptr;
   llvm::DenseMap<const Value*, Value*> values_;
   llvm::DenseMap<const llvm::BasicBlock*, Value*> conditions_;
@@ -245,10 +266,10 @@ const llvm::Function* LaneFunctions::find(const ir::Instruction& instruction) {
 }
 
 std::array<Value*, 3> widen(llvm::IRBuilder<>& builder, const llvm::Function& function,
-                            ir::Mode mode, std::span<Value* const> inputs, unsigned lanes) {
+                            ir::Mode mode, std::span<Value* const> inputs, unsigned lanes, std::vector<Value*>* numbers) {
   llvm::SmallVector<Value*, 9> arguments{builder.getInt32(std::bit_cast<u32>(mode))};
   arguments.append(inputs.begin(), inputs.end());
-  return Widener(builder, lanes).run(function, arguments);
+  return Widener(builder, lanes, numbers).run(function, arguments);
 }
 
 }  // namespace lanewise::executive::jit

@@ -29,8 +29,9 @@ class LaneFunctions {
 
 /// Emits a function's work as straight code. Each input and result is a vector of words, or one
 /// word if it is the same in every lane; what depends on no vector is computed once.
+/// With `numbers`, it takes each result of the host's arithmetic not to be NaN, and lists it there.
 std::array<llvm::Value*, 3> widen(llvm::IRBuilder<>& builder, const llvm::Function& function,
                                   ir::Mode mode, std::span<llvm::Value* const> inputs,
-                                  unsigned lanes);
+                                  unsigned lanes, std::vector<llvm::Value*>* numbers);
 
 }  // namespace lanewise::executive::jit
