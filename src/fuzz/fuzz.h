@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ir/base.h"
+#include "lanewise/lanewise.h"
 
 namespace lanewise::fuzz {
 
@@ -46,7 +47,10 @@ struct Subject {
   std::function<Runner()> start;  ///< Called once by each thread.
 };
 
-Subject kernel_subject(std::string_view module, Call call, const Options& options);
+Subject kernel_subject(std::string_view module, const Call& call, const Options& options);
+/// For a kernel that is loaded already. It has no digest.
+Subject kernel_subject(const Device& device, const Kernel& kernel, Call call,
+                       const Options& options);
 
 enum class Kind : u8 { tie, subnormal, overflow, nan, signed_zero, rounding, other, none };
 inline constexpr std::array<std::string_view, 7> kind_names{

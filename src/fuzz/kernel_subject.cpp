@@ -2,11 +2,13 @@
 #include <md5.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "lanewise/lanewise.h"
 #include "src/fuzz/plan.h"
 #include "src/kernel_names.h"
+#include "src/repack.h"
 
 namespace lanewise::fuzz {
 namespace {
@@ -25,30 +27,16 @@ struct Layout {
   [[nodiscard]] unsigned group() const { return 8 / std::gcd(bits, 8U); }
   [[nodiscard]] std::size_t bytes(std::size_t count) const { return count * bits / 8; }
 
-  void write(std::span<const std::byte> codes, std::byte* to) const {
-    const std::byte* from = codes.data();
-    if (bits >= 8) std::memcpy(to, from, codes.size());
-    for (std::size_t i = 0; bits == 4 && i < codes.size() / 2; ++i)
-      to[i] = from[2 * i] | from[2 * i + 1] << 4;
-    for (std::size_t i = 0; bits == 6 && i < codes.size() / 4; ++i) {
-      u32 word = 0;
-      for (unsigned j = 0; j < 4; ++j) word |= std::to_integer<u32>(from[4 * i + j]) << 6 * j;
-      std::memcpy(to + 3 * i, &word, 3);
-    }
+  void write(std::span<const std::byte> codes, std::span<std::byte> memory) const {
+    if (bits == 4) return repack<8, 4>(codes, memory);
+    if (bits == 6) return repack<8, 6>(codes, memory);
+    std::memcpy(memory.data(), codes.data(), codes.size());
   }
 
-  void read(const std::byte* from, std::span<std::byte> codes) const {
-    std::byte* to = codes.data();
-    if (bits >= 8) std::memcpy(to, from, codes.size());
-    for (std::size_t i = 0; bits == 4 && i < codes.size() / 2; ++i) {
-      const u16 pair = std::to_integer<u16>(from[i]);
-      store(to, 2, i, (pair | pair << 4) & 0x0f0f);
-    }
-    for (std::size_t i = 0; bits == 6 && i < codes.size() / 4; ++i) {
-      u32 word = 0;
-      std::memcpy(&word, from + 3 * i, 3);
-      for (unsigned j = 0; j < 4; ++j) to[4 * i + j] = static_cast<std::byte>(word >> 6 * j & 63);
-    }
+  void read(std::span<const std::byte> memory, std::span<std::byte> codes) const {
+    if (bits == 4) return repack<4, 8>(memory, codes);
+    if (bits == 6) return repack<6, 8>(memory, codes);
+    std::memcpy(codes.data(), memory.data(), codes.size());
   }
 };
 
@@ -126,28 +114,43 @@ std::vector<Parameter> read_parameters(std::string_view words, const KernelInfo&
   return parameters;
 }
 
-/// A copy has buffers of its own, which have the very size that a launch needs.
+/// A copy has buffers of its own.
 struct KernelRunner {
+  struct Buffers {
+    Buffer in, out, scales;
+  };
+
   Device device;
   Kernel kernel;
   Call call;
   Conversion exact;
   std::vector<Parameter> parameters;
   Layout source, target;
-  std::optional<Buffer> in, out, scales;
+  /// By their elements. Exact sizes catch strays, and freeing one would wait for other threads.
+  std::map<std::size_t, Buffers> buffers;
 
-  u64 value(const Parameter& parameter, std::size_t count, std::size_t room, u64 scale) {
+  const Buffers& buffers_for(std::size_t room) {
+    if (!buffers.contains(room)) {
+      buffers.emplace(
+          room,
+          Buffers{device.allocate(source.bytes(room), "in"),
+                  device.allocate(target.bytes(room), "out"),
+                  device.allocate(exact.scale ? room * code_bytes(*exact.scale) : 1, "scales")});
+    }
+    return buffers.at(room);
+  }
+
+  [[nodiscard]] u64 value(const Parameter& parameter, const Buffers& memory, std::size_t count,
+                          u64 scale) const {
     switch (parameter.role) {
       case Role::out:
-        return out->address();
+        return memory.out.address();
       case Role::in:
-        return in->address();
+        return memory.in.address();
       case Role::scales:
-        if (const std::size_t bytes = room * code_bytes(*exact.scale);
-            !scales || scales->size() != bytes)
-          scales = device.allocate(bytes, "scales");
-        fill(scales->bytes().data(), code_bytes(*exact.scale), room, scale);
-        return scales->address();
+        fill(memory.scales.bytes().data(), code_bytes(*exact.scale),
+             memory.scales.size() / code_bytes(*exact.scale), scale);
+        return memory.scales.address();
       case Role::n:
         return count;
       case Role::threads:
@@ -164,15 +167,12 @@ struct KernelRunner {
   void operator()(std::span<const std::byte> inputs, u64 scale, std::span<std::byte> outputs) {
     const std::size_t count = inputs.size() / code_bytes(exact.from);
     const std::size_t per_block = call.per_thread * call.block, room = align_up(count, per_block);
-    if (!in || in->size() != source.bytes(room)) {
-      in = device.allocate(source.bytes(room), "in");
-      out = device.allocate(target.bytes(room), "out");
-    }
-    source.write(inputs, in->bytes().data());
-    std::memset(out->bytes().data(), unwritten, out->size());
+    const Buffers& memory = buffers_for(room);
+    source.write(inputs, memory.in.bytes());
+    std::memset(memory.out.bytes().data(), unwritten, memory.out.size());
     std::vector<Argument> arguments;
     for (const Parameter& parameter : parameters) {
-      const u64 word = value(parameter, count, room, scale);
+      const u64 word = value(parameter, memory, count, scale);
       arguments.emplace_back(std::as_bytes(std::span(&word, 1)).first(parameter.size));
     }
     try {
@@ -182,26 +182,20 @@ struct KernelRunner {
            error.what(), counted(count, "element"), exact.from.name, exact.to.name, call.per_thread,
            exact.from.hexadecimal(load(inputs.data(), code_bytes(exact.from), 0)));
     }
-    target.read(out->bytes().data(), outputs);
+    target.read(memory.out.bytes(), outputs);
   }
 };
 
 }  // namespace
 
-Subject kernel_subject(std::string_view module, Call call, const Options& options) {
+Subject kernel_subject(const Device& device, const Kernel& kernel, Call call,
+                       const Options& options) {
   const Plan plan(options);
-  const Image file(module, call.file.empty() ? "<module>" : call.file);
-  Settings settings = Settings::from_environment(file.default_device());
-  if (!call.device.empty()) settings.device = call.device;
-  settings.threads = 1;  // The sweep has a launch on each of its own threads.
-  const Device device(settings);
-  const Image image = file.for_device(settings.device);
-  const KernelInfo& info = choose_kernel(image, call.kernel);
+  const KernelInfo& info = kernel.info();
   const Layout source(plan.exact.from, call.packed), target(plan.exact.to, call.packed);
   const unsigned least = std::lcm(source.group(), target.group());
-
   call.kernel = info.name;
-  call.device = settings.device;
+  call.device = device.info().name;
   if (call.params.empty()) call.params = usual_parameters(info, plan.exact.scale.has_value());
   if (call.block == 0)
     call.block = info.required_block ? info.required_block->x : std::min(info.max_threads, 256U);
@@ -211,12 +205,24 @@ Subject kernel_subject(std::string_view module, Call call, const Options& option
     fail(ErrorKind::invalid_value,
          "to fill whole bytes, a thread must take a multiple of {} elements", least);
   }
+  const KernelRunner runner{
+      device, kernel, call, plan.exact, read_parameters(call.params, info, plan), source, target};
+  return {call, "", [runner] { return Runner(runner); }};
+}
+
+Subject kernel_subject(std::string_view module, const Call& call, const Options& options) {
+  const Image file(module, call.file.empty() ? "<module>" : call.file);
+  Settings settings = Settings::from_environment(file.default_device());
+  if (!call.device.empty()) settings.device = call.device;
+  settings.threads = 1;  // The sweep has a launch on each of its own threads.
+  const Device device(settings);
+  const Image image = file.for_device(settings.device);
+  const std::string& name = choose_kernel(image, call.kernel).name;
+  Subject subject = kernel_subject(device, device.load(image).kernel(name), call, options);
   std::array<char, MD5_DIGEST_STRING_LENGTH> digest{};
-  MD5Data(reinterpret_cast<const u8*>(module.data()), module.size(), digest.data());
-  const KernelRunner runner{device,     device.load(image).kernel(info.name),     call,
-                            plan.exact, read_parameters(call.params, info, plan), source,
-                            target};
-  return {call, digest.data(), [runner] { return Runner(runner); }};
+  subject.digest =
+      MD5Data(reinterpret_cast<const u8*>(module.data()), module.size(), digest.data());
+  return subject;
 }
 
 }  // namespace lanewise::fuzz

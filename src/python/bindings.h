@@ -9,5 +9,6 @@ namespace nb = nanobind;
 
 void bind_device(nb::module_& module);
 void bind_formats(nb::module_& module);
+void bind_fuzz(nb::module_& module);
 
 }  // namespace lanewise::python

@@ -8,6 +8,7 @@
 #include "executive/numerics/convert_array.h"
 #include "ir/base.h"
 #include "src/python/bindings.h"
+#include "src/repack.h"
 
 namespace lanewise::python {
 namespace {
@@ -47,27 +48,12 @@ void convert_bytes(const Array<const u8>& input, std::string_view from, const Ar
                 rules, {random.data(), random.size()});
 }
 
-/// Reads each row as fields of `from` bits, from the low end, and fills a row of `output` with
-/// fields of `to` bits. Fields past the end of the input are zero.
 template <unsigned from, unsigned to>
 void repack_rows(const Array<const u8, 2>& input, const Array<u8, 2>& output) {
-  constexpr unsigned group = 4, in_bytes = group * from / 8, out_bytes = group * to / 8;
-  const auto move_group = [](const u8* in, std::size_t readable, u8* out, std::size_t writable) {
-    u32 given = 0, made = 0;
-    std::copy_n(in, readable, reinterpret_cast<u8*>(&given));
-    for (unsigned i = 0; i < group; ++i)
-      made |= (given >> i * from & low_bits(std::min(from, to))) << i * to;
-    std::copy_n(reinterpret_cast<const u8*>(&made), writable, out);
-  };
   const std::size_t in_size = input.shape(1), out_size = output.shape(1);
-  const std::size_t whole = std::min(in_size / in_bytes, out_size / out_bytes);
   for (std::size_t row = 0; row < std::min(input.shape(0), output.shape(0)); ++row) {
-    const u8* in = input.data() + row * in_size;
-    u8* out = output.data() + row * out_size;
-    for (std::size_t i = 0; i < whole; ++i)
-      move_group(in + i * in_bytes, in_bytes, out + i * out_bytes, out_bytes);
-    move_group(in + whole * in_bytes, std::min<u64>(in_size - whole * in_bytes, in_bytes),
-               out + whole * out_bytes, std::min<u64>(out_size - whole * out_bytes, out_bytes));
+    repack<from, to>(std::as_bytes(std::span(input.data() + row * in_size, in_size)),
+                     std::as_writable_bytes(std::span(output.data() + row * out_size, out_size)));
   }
 }
 

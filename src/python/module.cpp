@@ -66,4 +66,5 @@ NB_MODULE(_core, module) {
   module.attr("version") = LANEWISE_VERSION;
   bind_device(module);
   bind_formats(module);
+  bind_fuzz(module);
 }

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -115,3 +115,14 @@ def convert(
 ) -> None: ...
 def pack(codes: _Bytes, packed: _Bytes, bits: int, /) -> None: ...
 def unpack(packed: _Bytes, codes: _Bytes, bits: int, /) -> None: ...
+def fuzz_sweep(
+    options: str,
+    subjects: list[tuple[object, str]],
+    shard: int,
+    shard_count: int,
+    threads: int,
+    progress: Callable[[float], object] | None,
+    /,
+) -> str: ...
+def fuzz_merge(reports: list[str], /) -> str: ...
+def fuzz_text(report: str, /) -> str: ...
