@@ -17,12 +17,12 @@ from cuda_driver import Driver
 from matrix_kernels import (
     BITS,
     THREADS,
-    run,
     Registers,
     descriptor,
     fill_shared,
     fragment,
     kernel,
+    run,
     warpgroup_product,
 )
 

@@ -118,7 +118,7 @@ class Unit:
             radians = ((FRACTIONS + 0.5) / 2**25 / TURNS_PER_RADIAN).astype(np.float32)
             results = self.run(function, radians.view(np.uint32).astype(np.int64))
         elif function == "ex2":
-            results = self.binade(function, 0) / 2
+            results = np.ldexp(self.binade(function, 0), -1)
         elif function == "lg2":
             results = self.binade(function, 0)
         else:
