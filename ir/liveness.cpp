@@ -1,6 +1,9 @@
 #include "ir/liveness.h"
 
 #include <algorithm>
+#include <bit>
+#include <queue>
+#include <ranges>
 
 #include "ir/flow.h"
 
@@ -47,6 +50,90 @@ std::vector<Event> scan(std::span<const Instruction> code, std::span<const Regis
   return events;
 }
 
+/// Walks back from variables' reads to their writes. It takes 64 variables at a time, a bit for
+/// each, and visits only the blocks where one of them is live.
+class Walk {
+ public:
+  Walk(const std::vector<BasicBlock>& blocks, std::vector<LiveRange>& ranges)
+      : blocks_(blocks), ranges_(ranges), marks_(blocks.size()) {}
+
+  /// The events of one variable come together.
+  void add(const Event& event) {
+    if (variables_.empty() || variables_.back() != event.variable) {
+      if (variables_.size() == 64) finish();
+      variables_.push_back(event.variable);
+    }
+    const u64 bit = u64{1} << (variables_.size() - 1);
+    touch(event.block).written |= event.reads ? 0 : bit;
+    if (event.reads) enter(event.block, bit);
+  }
+
+  void finish() {
+    while (!pending_.empty()) {
+      const u32 block = pending_.top();
+      pending_.pop();
+      const u64 fresh = std::exchange(marks_[block].unpassed, 0);
+      for (const u32 before : blocks_[block].predecessors) {
+        touch(before).live_out |= fresh;
+        enter(before, fresh & ~marks_[before].written);
+      }
+    }
+    if (!marks_.empty())
+      for_each_variable(marks_[0].live_in, [](LiveRange& range) { range.read_unset = true; });
+    std::ranges::sort(touched_);
+    cover_first(touched_);
+    cover_first(std::views::reverse(touched_));
+    for (const u32 block : touched_) marks_[block] = {};
+    touched_.clear();
+    variables_.clear();
+  }
+
+ private:
+  struct Marks {
+    u64 written = 0, live_in = 0, live_out = 0;
+    u64 unpassed = 0;  ///< Of `live_in`, what the predecessors have yet to hear of.
+    bool touched = false;
+  };
+
+  Marks& touch(u32 block) {
+    if (!std::exchange(marks_[block].touched, true)) touched_.push_back(block);
+    return marks_[block];
+  }
+
+  void enter(u32 block, u64 live) {
+    Marks& marks = marks_[block];
+    live &= ~marks.live_in;
+    if (live != 0 && marks.unpassed == 0) pending_.push(block);
+    marks.live_in |= live;
+    marks.unpassed |= live;
+  }
+
+  template <class Visit>
+  void for_each_variable(u64 bits, Visit visit) {
+    for (; bits != 0; bits &= bits - 1) visit(ranges_[variables_[std::countr_zero(bits)]]);
+  }
+
+  /// Covers, for each variable, the first of these blocks where it is live.
+  template <class Blocks>
+  void cover_first(const Blocks& order) {
+    u64 left = ~u64{0};
+    for (const u32 block : order) {
+      const Marks& marks = marks_[block];
+      for_each_variable(marks.live_in & left,
+                        [&](LiveRange& range) { cover(range, blocks_[block].begin); });
+      for_each_variable(marks.live_out & left,
+                        [&](LiveRange& range) { cover(range, blocks_[block].end - 1); });
+      left &= ~(marks.live_in | marks.live_out);
+    }
+  }
+
+  const std::vector<BasicBlock>& blocks_;
+  std::vector<LiveRange>& ranges_;
+  std::vector<Marks> marks_;
+  std::vector<u32> variables_, touched_;
+  std::priority_queue<u32> pending_;  ///< The last block goes first, so that walks meet.
+};
+
 }  // namespace
 
 std::vector<LiveRange> live_ranges(std::span<const Instruction> code,
@@ -54,31 +141,10 @@ std::vector<LiveRange> live_ranges(std::span<const Instruction> code,
   const std::vector<BasicBlock> blocks = basic_blocks(code);
   std::vector<LiveRange> ranges(registers.size());
   std::vector<Event> events = scan(code, registers, blocks, ranges);
-
-  // Walk back from each variable's reads to its writes. The marks hold the variable's number, so
-  // they need no clearing, and the cost is the size of the answer.
   std::ranges::sort(events, {}, &Event::variable);
-  std::vector<u32> writes(blocks.size(), nothing), live_in(blocks.size(), nothing), pending;
-  for (auto event = events.begin(); event != events.end();) {
-    const u32 variable = event->variable;
-    for (; event != events.end() && event->variable == variable; ++event) {
-      (event->reads ? live_in : writes)[event->block] = variable;
-      if (event->reads) pending.push_back(event->block);
-    }
-    LiveRange& range = ranges[variable];
-    while (!pending.empty()) {
-      const u32 block = pending.back();
-      pending.pop_back();
-      cover(range, blocks[block].begin);
-      range.read_unset |= block == 0;
-      for (const u32 before : blocks[block].predecessors) {
-        cover(range, blocks[before].end - 1);
-        if (writes[before] == variable || live_in[before] == variable) continue;
-        live_in[before] = variable;
-        pending.push_back(before);
-      }
-    }
-  }
+  Walk walk(blocks, ranges);
+  for (const Event& event : events) walk.add(event);
+  walk.finish();
   return ranges;
 }
 

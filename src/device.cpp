@@ -5,7 +5,10 @@
 
 #include "executive/checks/checks.h"
 #include "executive/interpreter/registry.h"
+#include "executive/precision/log.h"
+#include "lanewise/precision.h"
 #include "src/state.h"
+#include "src/trace/trace.h"
 
 namespace lanewise {
 namespace {
@@ -38,6 +41,17 @@ Device::Device(const Settings& settings)
   const auto checks = executive::checks::Selection::parse(settings.checks, "the setting `checks`");
   if (checks.any()) state_->observers.emplace_back([checks] { return make_observer(checks); });
   state_->findings_file = settings.findings_file;
+  if (settings.precision) {
+    state_->observers.emplace_back(
+        [log = settings.precision->log_] { return executive::observe_precision(log); });
+  }
+  if (const trace::Choice choice = trace::parse_choice(settings.trace); !choice.empty()) {
+    state_->observers.emplace_back(
+        [choice, file = settings.trace_file] { return trace::observe(choice, file); });
+    // Blocks that ran together would mix their lines.
+    if (std::ranges::count(choice, choice[0].block, &trace::Range::block) != std::ssize(choice))
+      state_->threads = 1;
+  }
 }
 
 DeviceInfo Device::info() const {

@@ -15,6 +15,7 @@ constexpr Dim3 largest_grid{0x7fff'ffff, 0xffff, 0xffff};
 /// Parameters keep the alignment that they declare, up to this. A tensor map's matters.
 constexpr u64 parameter_alignment = 256;
 constexpr u64 workspace_bytes = 8;
+constexpr u64 most_resident_bytes = u64{16} << 30;
 
 std::string text(Dim3 size) { return fmt::format("{}x{}x{}", size.x, size.y, size.z); }
 
@@ -90,6 +91,20 @@ void check_residency(const LaunchShape& shape, const ir::Kernel& kernel,
   }
 }
 
+/// Every thread that is resident has its registers and local memory on the host.
+void check_host_memory(const LaunchShape& shape, const executive::Program& program) {
+  const u64 lanes = wave_lanes(program.kernel.control);
+  const u64 blocks = (shape.cooperative ? shape.grid : shape.cluster.value_or(Dim3{})).volume();
+  const u64 waves = blocks * (align_up(shape.block.volume(), lanes) / lanes);
+  if (const u64 bytes = waves * (program.layout.bytes + lanes * program.kernel.local_bytes);
+      bytes > most_resident_bytes) {
+    fail(ErrorKind::out_of_memory,
+         "blocks that are resident together can have at most {} GiB of registers and local memory, "
+         "but {} of kernel '{}' need {} MiB",
+         most_resident_bytes >> 30, blocks, program.kernel.name, bytes >> 20);
+  }
+}
+
 u64 hidden_value(const ir::HiddenParameter& hidden, const LaunchShape& shape,
                  const ir::Kernel& kernel) {
   using enum ir::HiddenParameter::Value;
@@ -121,6 +136,7 @@ void launch_from(const detail::ModuleState& module, std::size_t index, const Lau
   check_shape(asked, kernel, device.model);
   const LaunchShape shape = with_cluster(asked, kernel, device.model);
   if (shape.cooperative) check_residency(shape, kernel, device.model);
+  check_host_memory(shape, program);
   const executive::Storage storage(kernel.parameter_bytes + parameter_alignment);
   const std::span block(
       executive::host_pointer(align_up(executive::address_of(storage.data()), parameter_alignment)),

@@ -7,6 +7,7 @@
 #include "executive/checks/checks.h"
 #include "ir/base.h"
 #include "lanewise/lanewise.h"
+#include "src/precision/request.h"
 
 namespace lanewise {
 namespace {
@@ -47,6 +48,9 @@ Settings Settings::from_environment(std::string_view device) {
   settings.checks = variable("LANEWISE_CHECK");
   executive::checks::Selection::parse(settings.checks, "LANEWISE_CHECK");
   settings.findings_file = variable("LANEWISE_FINDINGS");
+  if (const std::string_view request = variable("LANEWISE_REPORT"); !request.empty())
+    settings.precision = precision::report_at_exit(request);
+  settings.trace = variable("LANEWISE_TRACE");
   return settings;
 }
 

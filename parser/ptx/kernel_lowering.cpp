@@ -10,6 +10,7 @@
 #include "ir/ops/cluster.inc"
 #include "ir/ops/control.inc"
 #include "ir/ops/integer.inc"
+#include "parser/ptx/call_graph.h"
 #include "parser/ptx/function_lowering.h"
 
 namespace lanewise::parser::ptx {
@@ -41,22 +42,8 @@ Dim3 extent(const Expression& directive, const SourceText& source) {
   return {sizes[0], sizes[1], sizes[2]};
 }
 
-/// The functions that `from` can call, directly or not, each after those it calls.
-std::vector<u32> reachable(const std::map<u32, Routine>& routines, u32 from) {
-  std::vector<u32> order;
-  std::set<u32> seen;
-  std::vector<std::pair<u32, std::size_t>> stack{{from, 0}};
-  while (!stack.empty()) {
-    auto& [function, next] = stack.back();
-    const std::vector<u32>& callees = routines.at(function).callees;
-    if (next == callees.size()) {
-      if (stack.size() > 1) order.push_back(function);
-      stack.pop_back();
-    } else if (const u32 callee = callees[next++]; seen.insert(callee).second) {
-      stack.emplace_back(callee, 0);
-    }
-  }
-  return order;
+Callees callees_in(const std::map<u32, Routine>& routines) {
+  return [&](u32 function) { return std::span<const u32>(routines.at(function).callees); };
 }
 
 /// The routine's own variables that hold a value both before and after an instruction.
@@ -172,8 +159,8 @@ void KernelLowering::read_directives() {
 }
 
 void KernelLowering::save_registers_in_recursion() {
-  for (auto& [function, routine] : routines_) {
-    if (std::ranges::count(reachable(routines_, function), function) == 0) continue;
+  for (const u32 function : recursive_functions(callees_in(routines_), root_)) {
+    Routine& routine = routines_[function];
     use_dynamic_stack();
     const std::vector<ir::LiveRange> ranges = live_ranges(routine.code, kernel.registers);
     const u64 save_area = align_up(routine.frame.bytes, sizeof(u32));
@@ -257,8 +244,7 @@ void KernelLowering::size_stack(std::span<const u32> callees_first) {
 
 void KernelLowering::link() {
   // Callees come first, so lanes that are still in a call run before those that have returned.
-  std::vector<u32> order = reachable(routines_, root_);
-  if (std::ranges::count(order, root_) == 0) order.push_back(root_);
+  const std::vector<u32> order = callees_first(callees_in(routines_), root_);
   mark_polling_calls(order);
   size_stack(order);
   kernel.shared_bytes = shared_.bytes;

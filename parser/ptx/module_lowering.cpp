@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "parser/ptx/call_graph.h"
 #include "parser/ptx/initializer.h"
 #include "parser/ptx/kernel_lowering.h"
 
@@ -138,6 +139,7 @@ ir::Module ModuleLowering::run() && {
   read_header();
   declare_functions();
   survey();
+  check_copies(*this);
   for (const Variable* variable : syntax.variables) {
     const Symbol symbol = declare(*variable, globals);
     const StateSpace space = symbol.declaration->space;

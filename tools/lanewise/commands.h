@@ -25,6 +25,7 @@ struct RunOptions {
   bool cooperative = false;
   u64 seed = 0;
   std::vector<std::string> arguments, variables, prints, saves, expectations;
+  std::vector<std::string> reports, traces;
   bool hexadecimal = false;
   Tolerance tolerance;
 };

@@ -1,22 +1,13 @@
 #include "execution.h"
 
 #include "src/kernel_names.h"
+#include "src/precision/request.h"
 
 namespace lanewise::command {
-namespace {
-
-Device make_device(const DeviceOptions& options, const Image& image) {
-  Settings settings = Settings::from_environment(image.default_device());
-  if (!options.device.empty()) settings.device = options.device;
-  if (settings.checks.empty()) settings.checks = "all";
-  return Device(settings);
-}
-
-}  // namespace
 
 Execution::Execution(const DeviceOptions& options)
     : file_(Image::from_file(options.file)),
-      device_(make_device(options, file_)),
+      device_(make_device(options)),
       label_(options.label.empty() ? device_.info().name : options.label),
       image_(file_.for_device(device_.info().name)),
       info_(choose_kernel(image_, options.one("--kernel", options.all.kernels).value_or(""))),
@@ -26,6 +17,22 @@ Execution::Execution(const DeviceOptions& options)
       arguments_(device_, options.all.seed),
       values_(bind(options)),
       outputs_(options, arguments_) {}
+
+Device Execution::make_device(const DeviceOptions& options) {
+  Settings settings = Settings::from_environment(file_.default_device());
+  if (!options.device.empty()) settings.device = options.device;
+  if (settings.checks.empty()) settings.checks = "all";
+  if (const auto request = options.one("--report", options.all.reports)) {
+    if (const std::string page = precision::parse_request(*request); !page.empty())
+      page_.emplace(page);
+    settings.precision = precision_ = std::make_shared<PrecisionReport>();
+  }
+  for (const std::string& threads : options.each(options.all.traces)) {
+    settings.trace += " " + threads;
+    settings.trace_file = stdout;
+  }
+  return Device(settings);
+}
 
 std::vector<Argument> Execution::bind(const DeviceOptions& options) {
   std::vector<Argument> values = arguments_.bind(info_, options.each(options.all.arguments));
@@ -37,6 +44,20 @@ std::vector<Argument> Execution::bind(const DeviceOptions& options) {
 void Execution::launch() {
   kernel_.launch(shape_, values_);
   for (NamedBuffer& buffer : arguments_.buffers()) buffer.refresh();
+}
+
+void Execution::report() {
+  if (!precision_ || precision_->data().launches == 0) return;
+  fmt::print("{}", precision_->table());
+  if (!page_) return;
+  page_->stage(precision_->html());
+  page_->commit();
+}
+
+std::vector<std::filesystem::path> Execution::files() const {
+  std::vector<std::filesystem::path> files = outputs_.saved_files();
+  if (page_) files.push_back(page_->target());
+  return files;
 }
 
 std::string Execution::describe() const {

@@ -1,6 +1,7 @@
 // One device's part in `lanewise run`.
 #pragma once
 
+#include "lanewise/precision.h"
 #include "outputs.h"
 
 namespace lanewise::command {
@@ -12,6 +13,10 @@ class Execution {
 
   /// Runs the kernel, and reads the buffers back.
   void launch();
+  /// Prints the report and writes its page, if they were asked for. It needs no finished launch.
+  void report();
+  /// All that it may write.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
   /// Such as "ran k on sm_90: 1 block of 8 threads".
   [[nodiscard]] std::string describe() const;
 
@@ -20,8 +25,11 @@ class Execution {
   Outputs& outputs() { return outputs_; }
 
  private:
+  Device make_device(const DeviceOptions& options);
   std::vector<Argument> bind(const DeviceOptions& options);
 
+  std::shared_ptr<PrecisionReport> precision_;
+  std::optional<OutputFile> page_;
   Image file_;
   Device device_;
   std::string label_;

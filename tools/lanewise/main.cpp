@@ -105,6 +105,10 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
   add("--rtol", "X", options.tolerance.relative, "Relative tolerance")->check(tolerance);
   add("--ulps", "N", options.tolerance.ulps, "Tolerance in units of the last place")
       ->transform(count);
+  add("--report", "precision[=FILE]", options.reports,
+      "Count overflows, underflows and NaNs, and measure errors;\nFILE gets an HTML page");
+  add("--trace", "[BLOCK:]THREADS", options.traces,
+      "Print what these threads run, as in 3, 0-3,32 or 2,1:5");
   return run;
 }
 

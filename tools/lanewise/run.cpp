@@ -16,17 +16,25 @@ void on_device(const RunOptions& options, const std::string& label, Work work) {
   options.devices.size() > 1 ? at_place("on " + label, work) : work();
 }
 
-/// Returns how many files are to be saved.
-std::size_t check_saves(Executions& executions) {
+void check_files(const Executions& executions) {
   std::set<std::filesystem::path> files;
-  for (Execution& execution : executions) {
-    for (const std::filesystem::path& file : execution.outputs().saved_files()) {
+  for (const Execution& execution : executions) {
+    for (const std::filesystem::path& file : execution.files()) {
       if (files.insert(file).second) continue;
-      fail(ErrorKind::invalid_value, "--save: another buffer is saved to {}{}", file.string(),
+      fail(ErrorKind::invalid_value, "another buffer or report is saved to {}{}", file.string(),
            executions.size() > 1 ? "; give each device its own, as in sm_90@c=c.npy" : "");
     }
   }
-  return files.size();
+}
+
+/// What led to a fault is worth reporting too.
+void launch(Execution& execution) {
+  try {
+    execution.launch();
+  } catch (const Error&) {
+    execution.report();
+    throw;
+  }
 }
 
 void show_changes(const Execution& execution, const RunOptions& options) {
@@ -71,21 +79,24 @@ Exit run(const RunOptions& options) {
   Executions executions;
   for (const DeviceOptions& device : split_by_device(options))
     on_device(options, device.label, [&] { executions.emplace_back(device); });
-  const bool saves = check_saves(executions) != 0, several = executions.size() > 1;
+  check_files(executions);
+  const bool several = executions.size() > 1;
 
   bool matched = true;
   for (Execution& execution : executions) {
-    on_device(options, execution.label(), [&] { execution.launch(); });
+    on_device(options, execution.label(), [&] { launch(execution); });
     if (several || execution.outputs().empty()) fmt::print("{}\n", execution.describe());
     if (!several && execution.outputs().empty()) show_changes(execution, options);
     matched &= execution.outputs().show();
+    execution.report();
   }
   for (std::size_t i = 1; i < executions.size(); ++i)
     matched &= compare(executions[i], executions[0], options.tolerance);
   flush_output();
 
   if (!matched) {
-    if (saves) fmt::print(stderr, "lanewise: the run failed, so nothing was saved\n");
+    if (!options.saves.empty())
+      fmt::print(stderr, "lanewise: the run failed, so nothing was saved\n");
     return Exit::mismatch;
   }
   for (Execution& execution : executions) execution.outputs().stage();

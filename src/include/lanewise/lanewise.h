@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -26,6 +27,8 @@ struct DeviceState;
 struct ModuleState;
 }  // namespace detail
 
+class PrecisionReport;  // In lanewise/precision.h.
+
 struct Settings {
   std::string device = "sm_90";
   unsigned threads = 0;      ///< Host threads for a launch; 0 uses every core.
@@ -37,6 +40,10 @@ struct Settings {
   /// "all", "none", or some of "race", "wait" and "unset" with commas between. Empty means "none".
   std::string checks;
   std::string findings_file;  ///< Each finding is added to this file as a line of JSON.
+  std::shared_ptr<PrecisionReport> precision;  ///< If set, it takes in every launch.
+  /// The threads whose instructions are printed, such as "0-3,32", or with a block "2,1:5".
+  std::string trace;
+  std::FILE* trace_file = stderr;
 
   /// Reads the LANEWISE_ variables. `device` applies if LANEWISE_DEVICE is not set.
   static Settings from_environment(std::string_view device = "sm_90");

@@ -74,5 +74,64 @@ TEST_F(RoundTrip, RefusesWhatCannotBeCompared) {
   expect_failure("run k.ptx sm_90@a=f32[1] gfx942@b=f32[1] f32[1]:1 " + both, 2, "name them alike");
 }
 
+TEST_F(RoundTrip, ReportsPrecision) {
+  const std::string both = "-d sm_90 -d gfx942=gfx942.s --report precision ";
+  const Result result = lanewise(run(both + "--report gfx942@precision=p.html", "1,2,300,1e-9"));
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.out,
+              ::testing::ContainsRegex("cvt.rn.satfinite.e4m3x2.f32 +8 +- +- +2 +- +-"));
+  EXPECT_THAT(result.out, HasSubstr("f32 300 to e4m3fnuz gave nan, in kernel 'k', block (0, 0, 0), "
+                                    "thread (2, 0, 0)"));
+  EXPECT_THAT(read("p.html"), HasSubstr("To e4m3fnuz"));
+
+  expect_failure(run("--report precision -g 2"), 4, "precision: 1 launch");
+  expect_failure(run("--report speed"), 2, "unknown report 'speed'");
+  expect_failure(run("--report precision=no/p.html"), 5, "cannot write");
+  expect_failure(run("--report precision=p.html -s out=p.html"), 2, "p.html");
+  EXPECT_THAT(lanewise(run(""), "LANEWISE_REPORT=precision=e.html").error,
+              HasSubstr("precision: 1 launch"));
+  EXPECT_THAT(read("e.html"), HasSubstr("To e4m3"));
+}
+
+TEST_F(RoundTrip, TracesChosenThreads) {
+  const std::string trace = output(run("-d sm_90 -d gfx942=gfx942.s --trace 1"));
+  EXPECT_THAT(trace, HasSubstr("cvt.rn.satfinite.e4m3x2.f32 %h0, %r0, %r0  = 0x4040  | "
+                               "f32 2.1 -> e4m3 2; f32 2.1 -> e4m3 2\n0:1  k.ptx:"));
+  EXPECT_THAT(trace, HasSubstr("= 0x40000000  | e4m3fnuz 2 -> f32 2\n"));
+  EXPECT_THAT(trace, HasSubstr("s_endpgm"));
+  EXPECT_THAT(trace, ::testing::Not(HasSubstr("\n0:0 ")));
+  EXPECT_THAT(output(run("--trace 1:0")), HasSubstr("the launch has no such thread"));
+  for (const char* bad : {"x", "3-1", "1024", "1,", ":1", "1,2,3,4:0", "0:"})
+    expect_failure(run(fmt::format("--trace {}", bad)), 2, "cannot trace");
+}
+
+TEST_F(Command, TracesBranchesAndTheLastInstructionBeforeAFault) {
+  write("k.ptx", R"(.version 8.0
+.target sm_80
+.address_size 64
+.entry k() { .reg .b32 %r; .reg .f32 %f; .reg .pred %p;
+mov.u32 %r, %tid.x;
+mov.f32 %f, 1.5;
+again: fma.rn.f32 %f, %f, %f, 1.0;
+setp.lt.f32 %p, %f, 4.0;
+@%p bra again;
+@%p bar.sync 0;
+shfl.sync.bfly.b32 %r, %r, 1, 31, 3;
+st.shared.u32 [8], %r;
+})");
+  EXPECT_EQ(lanewise("run k.ptx -b 2 --trace 1").out, R"(trace of k on sm_90
+0:1  k.ptx:5: mov.u32 %r, %tid.x  = 0x1
+0:1  k.ptx:6: mov.f32 %f, 1.5  = 0x3fc00000 (1.5)
+0:1  k.ptx:7: fma.rn.f32 %f, %f, %f, 1.0  = 0x40500000  | fma(1.5, 1.5, 1) -> 3.25
+0:1  k.ptx:8: setp.lt.f32 %p, %f, 4.0  = 0x1  | less(3.25, 4) -> 1
+0:1  k.ptx:9: @%p bra again  | taken
+0:1  k.ptx:7: fma.rn.f32 %f, %f, %f, 1.0  = 0x41390000  | fma(3.25, 3.25, 1) -> 11.5625
+0:1  k.ptx:8: setp.lt.f32 %p, %f, 4.0  = 0x0  | less(11.5625, 4) -> 0
+0:1  k.ptx:9: @%p bra again  | not taken
+0:1  k.ptx:11: shfl.sync.bfly.b32 %r, %r, 1, 31, 3  = 0x0
+0:1  k.ptx:12: st.shared.u32 [8], %r  | to 0x8: 0x0
+)");
+}
+
 }  // namespace
 }  // namespace lanewise::testing
