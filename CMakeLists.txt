@@ -43,6 +43,7 @@ if(LANEWISE_SANITIZE)
 endif()
 
 find_package(fmt REQUIRED)
+include(cmake/precompiled.cmake)
 include(cmake/layers.cmake)
 include(cmake/vector_levels.cmake)
 
@@ -51,7 +52,8 @@ add_subdirectory(executive)
 add_subdirectory(parser)
 add_subdirectory(src)
 add_subdirectory(tools)
-add_custom_target(product DEPENDS lanewise cuda cudart12 cudart13 amdhip64)
+add_custom_target(product DEPENDS lanewise cuda cudart12 cudart13 amdhip64 gpuocelot
+                  lanewise_redirect)
 if(LANEWISE_JIT)
   add_dependencies(product lanewise_jit)
 endif()

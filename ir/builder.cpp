@@ -22,21 +22,46 @@ Type supported_type(const Op& op, Type type) {
   return op.types.contains(same_width) || bits(type) > 32 ? same_width : Type::u32;
 }
 
-std::vector<Operand> flatten(Values values, std::string_view signature, Type type) {
-  std::vector<Operand> operands;
-  operands.reserve(2 * values.size());
+template <class Operands>
+void flatten(Operands& operands, Values values, std::string_view signature, Type type) {
   for (const Value& value : values) {
     const unsigned count =
         value.is_literal() ? operand_count(operand_letter(signature, type, operands.size()), type)
                            : value.size();
-    operands.insert(operands.end(), value.begin(), value.begin() + count);
+    for (const Operand word : std::span(value.begin(), count)) operands.push_back(word);
   }
-  return operands;
+}
+
+/// A string that can take this many more bytes without moving.
+std::string& room_for_text(Kernel& kernel, std::size_t bytes) {
+  constexpr std::size_t least_room = 256, most_room = 64 << 10;
+  auto& texts = kernel.origin_texts;
+  if (texts.empty() || texts.back().use_count() > 1 ||
+      texts.back()->capacity() - texts.back()->size() < bytes) {
+    const std::size_t room = texts.empty() ? least_room : 2 * texts.back()->capacity();
+    texts.emplace_back(std::make_shared<std::string>())
+        ->reserve(std::max(bytes, std::min(room, most_room)));
+  }
+  return *texts.back();
 }
 
 }  // namespace
 
-void Builder::set_origin(Origin origin) { kernel_->origins.push_back(std::move(origin)); }
+void Builder::set_origin(Origin origin) {
+  std::string& texts = room_for_text(*kernel_, origin.text.size());
+  const std::size_t start = texts.size();
+  char* const first = texts.append(origin.text).data() + start;
+  char* end = first;
+  // Each run of white space becomes one space.
+  for (bool after_space = false; const char letter : origin.text) {
+    const bool is_space = static_cast<u8>(letter) <= ' ';
+    *end = is_space ? ' ' : letter;
+    end += is_space && after_space ? 0 : 1;
+    after_space = is_space;
+  }
+  origin.text = {first, end};
+  kernel_->origins.push_back(origin);
+}
 
 Operand Builder::new_register(Kind kind, Register::Life life) {
   kernel_->registers.push_back({kind, life});
@@ -61,15 +86,15 @@ void Builder::place(Operand label) { emit(op::label, {}, {label}).guard.reset();
 
 Instruction& Builder::emit(const Op& op, Type type, Values results, Values inputs, Mode mode) {
   type = supported_type(op, type);
-  return kernel_->code.emplace_back(Instruction{
-      .op = &op,
-      .type = type,
-      .mode = mode,
-      .origin = static_cast<u32>(kernel_->origins.size() - 1),
-      .guard = guard_,
-      .results = flatten(results, op.results, type),
-      .inputs = flatten(inputs, op.inputs, type),
-  });
+  Instruction& instruction = kernel_->code.emplace_back();
+  instruction.op = &op;
+  instruction.type = type;
+  instruction.mode = mode;
+  instruction.origin = kernel_->origins.size() - 1;
+  instruction.guard = guard_;
+  flatten(instruction.results, results, op.results, type);
+  flatten(instruction.inputs, inputs, op.inputs, type);
+  return instruction;
 }
 
 Instruction& Builder::emit(const Op& op, Values results, Values inputs) {

@@ -9,6 +9,7 @@
 
 #include "ir/mode.h"
 #include "ir/op.h"
+#include "ir/small_vector.h"
 
 namespace lanewise::ir {
 
@@ -27,6 +28,9 @@ struct Operand {
   [[nodiscard]] bool is_register() const { return kind != Kind::constant && kind != Kind::label; }
   bool operator==(const Operand&) const = default;
 };
+
+using Results = SmallVector<Operand, 2>;
+using Inputs = SmallVector<Operand, 4>;
 
 constexpr Operand constant(u32 value) { return {Operand::Kind::constant, value}; }
 
@@ -58,8 +62,8 @@ struct Instruction {
   u32 origin = 0;         ///< Index into `Kernel::origins`.
   bool stand_in = false;  ///< It gives zero to a register that a GPU would leave unset.
   std::optional<Guard> guard;
-  std::vector<Operand> results;
-  std::vector<Operand> inputs;
+  Results results;
+  Inputs inputs;
   std::shared_ptr<const Detail> detail;
 
   [[nodiscard]] bool is(const Op& other) const { return op == &other; }

@@ -1,6 +1,16 @@
 #include "ir/kernel.h"
 
+#include "ir/huge_pages.h"
+
 namespace lanewise::ir {
+
+Kernel Kernel::roomy_copy() const {
+  Kernel copy;
+  reserve_large(copy.code, code.size() + code.size() / 8);
+  reserve_large(copy.origins, origins.size());
+  copy = *this;
+  return copy;
+}
 
 std::string Kernel::place_of(u32 origin) const {
   const u32 position = origins.at(origin).position;

@@ -15,6 +15,7 @@
 namespace lanewise::ir {
 
 class Machine;
+struct HostServices;
 
 enum class Control : u8 {
   independent,  ///< 32 lanes, each with its own place in the code. Mask writes keep inactive bits.
@@ -35,7 +36,7 @@ struct Register {
 
 /// The source instruction that some IR came from.
 struct Origin {
-  std::string text;
+  std::string_view text;  ///< The builder keeps a copy of it in `Kernel::origin_texts`.
   u32 position = 0;  ///< A line in text, a byte address in machine code.
   SourceLine source = {};
   Ordering ordering = {};
@@ -73,6 +74,7 @@ struct Kernel {
   std::vector<Parameter> parameters;
   std::vector<HiddenParameter> hidden_parameters;
   u32 parameter_bytes = 0;  ///< Hidden ones included.
+  std::shared_ptr<const HostServices> services;  ///< Null for a kernel that asks for none.
 
   u32 shared_base = 0;   ///< The lowest valid shared address.
   u32 shared_bytes = 0;  ///< Static shared memory from there. Dynamic shared memory follows it.
@@ -90,6 +92,7 @@ struct Kernel {
   std::vector<Register> registers;
   u32 labels = 0;
   std::vector<Origin> origins;
+  std::vector<std::shared_ptr<std::string>> origin_texts;  ///< Copies of the kernel share them.
   std::shared_ptr<const SourceFiles> source_files;
 
   /// The front end's own passes, if it has any. They may drop what an observer would miss.
@@ -100,6 +103,9 @@ struct Kernel {
   /// A diagnostic for each instruction that is legal but not implemented. If there is one, the
   /// kernel cannot be loaded.
   std::vector<std::string> unsupported;
+
+  /// A copy whose code can grow a little without moving.
+  [[nodiscard]] Kernel roomy_copy() const;
 
   /// Where an origin is in the module, as "file:line" or "file+0x1c".
   [[nodiscard]] std::string place_of(u32 origin) const;

@@ -47,6 +47,8 @@ std::vector<Event> scan(std::span<const Instruction> code, std::span<const Regis
       }
     }
   }
+  // Most variables are read only in the block that writes them, and need no more work.
+  std::erase_if(events, [&](const Event& event) { return read_in[event.variable] == nothing; });
   return events;
 }
 

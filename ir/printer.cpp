@@ -21,7 +21,7 @@ std::string print(Operand operand) {
   return fmt::format("{}{}", " vsmL"[static_cast<u8>(operand.kind)], operand.value);
 }
 
-std::string print(const std::vector<Operand>& operands) {
+std::string print(std::span<const Operand> operands) {
   std::string text;
   for (const Operand operand : operands) text += (text.empty() ? "" : ", ") + print(operand);
   return text;

@@ -62,7 +62,7 @@ void forward_results(Kernel& kernel) {
     Instruction* const before = std::exchange(producer, &instruction);
     if (before == nullptr || !is_copy(instruction) || before->guard != instruction.guard) continue;
     const Operand from = instruction.inputs[0], to = instruction.results[0];
-    const auto result = std::ranges::find(before->results, from);
+    Operand* const result = std::ranges::find(before->results, from);
     if (result == before->results.end() || from.kind != to.kind || reads[from.value] != 1 ||
         kernel.registers[from.value].life != Life::temporary ||
         std::ranges::find(before->results, to) != before->results.end()) {
@@ -116,7 +116,7 @@ void fuse_indexing(Kernel& kernel, const std::vector<bool>& single) {
     return true;
   };
   for (Instruction& instruction : kernel.code) {
-    std::vector<Operand>& in = instruction.inputs;
+    Inputs& in = instruction.inputs;
     if (instruction.is(op::add) && instruction.type == Type::u64 && !fuse(instruction, 0, 2))
       fuse(instruction, 2, 0);
     if (!instruction.is(op::mad_wide) || bits(instruction.type) != 32 || !in[1].is_constant() ||

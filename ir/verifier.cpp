@@ -10,11 +10,13 @@ namespace {
 
 using Kind = Operand::Kind;
 
+constexpr const char* misfit = "an operand does not fit the signature";
+
 bool fits(char letter, Kind kind, bool scalar_op) {
   if (letter == 'l') return kind == Kind::label;
   if (letter == 'v') return kind == Kind::lane;
-  if (kind == Kind::constant) return letter != 0;
-  if (letter == 'k' || letter == 0) return false;
+  if (kind == Kind::constant) return true;
+  if (letter == 'k') return false;
   if (scalar_op || letter == 's') return kind == Kind::scalar;
   return letter == 'm' ? kind == Kind::mask : kind == Kind::lane || kind == Kind::scalar;
 }
@@ -38,7 +40,10 @@ class Verifier {
 
  private:
   void require(bool holds, const Instruction& instruction, const char* problem) const {
-    if (holds) return;
+    if (!holds) refuse(instruction, problem);
+  }
+
+  [[noreturn, gnu::noinline]] void refuse(const Instruction& instruction, const char* problem) const {
     fail(ErrorKind::internal, "bad IR in kernel '{}': {}\n{}\n  from {}", kernel_.name, problem,
          print(instruction), kernel_.describe_origin(instruction.origin));
   }
@@ -54,17 +59,22 @@ class Verifier {
             declared.life == Register::Life::pinned);
   }
 
-  void check(const Instruction& instruction, const std::vector<Operand>& operands,
+  void check(const Instruction& instruction, std::span<const Operand> operands,
              std::string_view signature) const {
-    const std::string_view fixed = signature.substr(0, signature.find('*') - 1);
-    require(operand_letter(fixed, instruction.type, operands.size()) == 0, instruction,
-            "too few operands");
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      const char letter = operand_letter(signature, instruction.type, i);
-      require(fits(letter, operands[i].kind, instruction.is_scalar()), instruction,
-              "an operand does not fit the signature");
-      require(exists(operands[i]), instruction, "an unknown register or label");
+    const bool is_scalar = instruction.is_scalar();
+    for (std::size_t at = 0; at < signature.size(); ++at) {
+      const bool repeats = at + 1 < signature.size() && signature[at + 1] == '*';
+      const char letter = signature[at];
+      const std::size_t count = repeats ? operands.size() : operand_count(letter, instruction.type);
+      require(count <= operands.size(), instruction, "too few operands");
+      for (const Operand operand : operands.first(count)) {
+        require(fits(letter, operand.kind, is_scalar), instruction, misfit);
+        require(exists(operand), instruction, "an unknown register or label");
+      }
+      if (repeats) return;
+      operands = operands.subspan(count);
     }
+    require(operands.empty(), instruction, misfit);
   }
 
   void check(const Instruction& instruction) const {

@@ -7,8 +7,8 @@ namespace {
 
 /// A long line is shown only this far to each side of the caret.
 constexpr u32 shown_columns = 120;
+constexpr u32 nearby_lines = 8;
 
-bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 bool is_control(char c) { return static_cast<u8>(c) < ' ' || c == '\x7f'; }
 
 }  // namespace
@@ -27,13 +27,12 @@ u32 SourceText::line(u32 offset) const {
   return std::ranges::upper_bound(line_starts_, offset) - line_starts_.begin();
 }
 
-std::string SourceText::excerpt(u32 begin, u32 end) const {
-  std::string result(text_.substr(begin, end - begin));
-  std::ranges::replace_if(result, is_space, ' ');
-  const auto repeats =
-      std::ranges::unique(result, [](char a, char b) { return a == ' ' && b == ' '; });
-  result.erase(repeats.begin(), repeats.end());
-  return result;
+u32 SourceText::line(u32 offset, u32 earlier_line) const {
+  const std::size_t last = std::min<std::size_t>(earlier_line + nearby_lines, line_starts_.size());
+  for (u32 number = earlier_line; number < last; ++number) {
+    if (offset < line_starts_[number]) return number;
+  }
+  return line(offset);
 }
 
 std::string SourceText::diagnostic(u32 offset, std::string_view problem) const {

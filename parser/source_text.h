@@ -17,9 +17,8 @@ class SourceText {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::string_view text() const { return text_; }
   [[nodiscard]] u32 line(u32 offset) const;
-
-  /// The text between two offsets on one line, with each run of white space as one space.
-  [[nodiscard]] std::string excerpt(u32 begin, u32 end) const;
+  /// The same, and quicker if it lies shortly after a line that is known not to come later.
+  [[nodiscard]] u32 line(u32 offset, u32 earlier_line) const;
 
   /// "file:line:column: error: problem", then the line itself and a caret.
   [[nodiscard]] std::string diagnostic(u32 offset, std::string_view problem) const;

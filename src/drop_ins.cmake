@@ -36,6 +36,7 @@ lanewise_shared_library(lanewise_driver lanewise-driver ""
   ${sources})
 set_target_properties(lanewise_driver PROPERTIES CXX_VISIBILITY_PRESET default
                       VISIBILITY_INLINES_HIDDEN ON)
+lanewise_precompile(lanewise_driver)
 
 lanewise_missing_calls(cuda cuda_driver)
 file(GLOB sources CONFIGURE_DEPENDS ${folder}/cuda/*.cpp)
@@ -61,6 +62,15 @@ endforeach()
 lanewise_missing_calls(hip hip)
 lanewise_shared_library(amdhip64 amdhip64 7 "${versions}" ${folder}/hip/hip.cpp ${hip_missing})
 target_link_libraries(amdhip64 PRIVATE lanewise_driver)
+
+file(GLOB sources CONFIGURE_DEPENDS ${folder}/ocelot/*.cpp)
+lanewise_shared_library(gpuocelot gpuocelot 1 "{ global: ptx_run; local: *; };" ${sources})
+
+add_library(lanewise_redirect MODULE ${folder}/redirect/redirect.cpp)
+target_compile_options(lanewise_redirect PRIVATE -fno-sanitize=all)
+target_link_options(lanewise_redirect PRIVATE -fno-sanitize=all LINKER:--as-needed)
+set_target_properties(lanewise_redirect PROPERTIES OUTPUT_NAME lanewise-redirect
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lanewise)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lanewise)
 file(CREATE_LINK libcudart.so.13 ${PROJECT_BINARY_DIR}/lib/lanewise/libcudart.so SYMBOLIC)

@@ -5,6 +5,7 @@
 #include "executive/interpreter/float_state.h"
 #include "ir/printer.h"
 #include "ir/simplify.h"
+#include "parser/amdgpu/bare_code.h"
 #include "parser/load.h"
 #include "src/read_file.h"
 #include "src/state.h"
@@ -47,6 +48,18 @@ Image::Image(std::string_view content, const std::string& name) {
     state.module = parser::load(state.others[0].content, state.others[0].name);
     state.others.erase(state.others.begin());
   }
+  adopt(std::move(state));
+}
+
+Image Image::from_machine_code(std::string_view code, std::string_view target,
+                               const DispatchRegisters& registers, const std::string& name) {
+  const executive::DefaultFloatState float_state;
+  Image image;
+  image.adopt({name, parser::amdgpu::lower_bare_code(code, target, registers, name)});
+  return image;
+}
+
+void Image::adopt(State state) {
   for (const ir::Kernel& kernel : state.module.kernels) state.kernels.push_back(describe(kernel));
   state_ = std::make_shared<const State>(std::move(state));
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "executive/interpreter/host_services.h"
 #include "executive/interpreter/launch.h"
 #include "executive/interpreter/storage.h"
 #include "src/findings.h"
@@ -126,6 +127,12 @@ u64 hidden_value(const ir::HiddenParameter& hidden, const LaunchShape& shape,
   return 0;
 }
 
+u64 resident_waves(const LaunchShape& shape, const ir::Kernel& kernel, u64 threads) {
+  const u64 blocks = shape.grid.volume(), lanes = wave_lanes(kernel.control);
+  return (shape.cooperative ? blocks : std::min(blocks, threads)) *
+         (align_up(shape.block.volume(), lanes) / lanes);
+}
+
 /// `source(i)` gives the address of argument i.
 template <class Source>
 void launch_from(const detail::ModuleState& module, std::size_t index, const LaunchShape& asked,
@@ -152,12 +159,17 @@ void launch_from(const detail::ModuleState& module, std::size_t index, const Lau
   std::shared_ptr<std::byte> workspace;
   if (shape.cooperative)
     workspace = own(module.device, device.memory.allocate(workspace_bytes, "the grid's barrier"));
+  std::optional<executive::HostServices> services;
+  if (kernel.services) {
+    services.emplace(*kernel.services, device.memory, block,
+                     resident_waves(shape, kernel, device.threads));
+  }
   try {
     run(executive::Launch{program, device.model, device.memory, shape.grid, shape.block,
                           shape.cluster.value_or(Dim3{}), shape.shared_bytes, block,
                           module.segment_addresses, device.threads, device.step_limit,
                           shape.cluster.has_value(), executive::address_of(workspace.get()),
-                          shape.cancelled ? &shape.cancelled : nullptr});
+                          shape.cancelled ? &shape.cancelled : nullptr, services ? &*services : nullptr});
   } catch (const FindingError& error) {
     if (device.findings_file.empty() || append_findings(device.findings_file, error.findings()))
       throw;

@@ -10,17 +10,26 @@ target_compile_definitions(lanewise_test_support PUBLIC LANEWISE_SOURCE_DIR="${P
 target_compile_definitions(lanewise_test_support PRIVATE LANEWISE_LLVM_MC="${LANEWISE_LLVM_MC}"
                            LANEWISE_LLD="${LANEWISE_LLD}" LANEWISE_CLANG="${CMAKE_CXX_COMPILER}")
 target_link_libraries(lanewise_test_support PUBLIC lanewise::lanewise GTest::gmock_main)
+# Tests are quicker to run unoptimised than to optimise. Those that use slow references are not.
+target_compile_options(lanewise_test_support PRIVATE -O0)
+lanewise_precompile(lanewise_test_support filesystem random gmock/gmock.h)
 
 # Makes one program of the .cpp files in FOLDER, linked with any further arguments. Unless ONCE is
 # given it runs on each vector level, and is skipped on those that the host lacks.
 function(lanewise_tests folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ONCE" "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ONCE;OPTIMISED" "" "")
   string(REPLACE / _ name test_${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE lanewise_test_support ${arg_UNPARSED_ARGUMENTS})
-  target_compile_options(${name} PRIVATE -O1)
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  if(arg_OPTIMISED)
+    target_compile_options(${name} PRIVATE -O1)
+  else()
+    target_compile_options(${name} PRIVATE -O0)
+    target_precompile_headers(${name} REUSE_FROM lanewise_test_support)
+  endif()
+  target_compile_options(${name} PRIVATE -fPIC)  # As the precompiled header was.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   if(arg_ONCE)
     add_test(NAME ${folder} COMMAND ${name})
     return()
@@ -50,7 +59,7 @@ lanewise_tests(src ONCE)
 add_dependencies(test_src cuda cudart12 cudart13 amdhip64)
 add_subdirectory(drop_ins)
 lanewise_tests(parser/fatbin ONCE ${LIBLZ4} ${LIBZSTD})
-lanewise_tests(executive/numerics ONCE)
+lanewise_tests(executive/numerics ONCE OPTIMISED)
 lanewise_tests(tools/lanewise ONCE)
 add_dependencies(test_tools_lanewise lanewise)
 

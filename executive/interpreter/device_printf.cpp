@@ -22,9 +22,15 @@ struct Conversion {
   }
   [[nodiscard]] bool is_integer() const { return is_one_of("diouxX"); }
   [[nodiscard]] bool is_real() const { return is_one_of("aAeEfFgG"); }
+  [[nodiscard]] bool is_wide() const {
+    return length == "l" || length == "ll" || length == "j" || length == "z" || length == "t";
+  }
+  [[nodiscard]] s32 arguments() const {
+    return 1 + (width == "*" ? 1 : 0) + (precision == "*" ? 1 : 0);
+  }
 
-  /// The GPU prints whatever lies on its driver's stack for the others.
-  [[nodiscard]] bool is_supported() const {
+  /// Whether CUDA has it as well as HIP.
+  [[nodiscard]] bool is_common() const {
     if (is_integer()) return length.empty() || length == "h" || length == "l" || length == "ll";
     if (is_real()) return length.empty() || length == "l";
     return length.empty() && is_one_of("cps");
@@ -38,63 +44,118 @@ std::string_view take_run(std::string_view& text, std::string_view set,
   return run;
 }
 
-/// `text` starts after the '%'.
-Conversion take_conversion(std::string_view& text) {
+/// `text` starts after the '%'. CUDA knows fewer lengths than C, and no `*` as a precision.
+Conversion take_conversion(std::string_view& text, bool all_of_c) {
   constexpr std::string_view digits = "0123456789";
   Conversion conversion{.flags = take_run(text, "-+ #0")};
   conversion.width = text.starts_with('*') ? take_run(text, "*", 1) : take_run(text, digits);
   if (!take_run(text, ".", 1).empty()) {
-    conversion.precision = take_run(text, digits);
+    conversion.precision =
+        all_of_c && text.starts_with('*') ? take_run(text, "*", 1) : take_run(text, digits);
     if (conversion.precision.empty()) conversion.precision = "0";
   }
-  conversion.length = take_run(text, "hl");
+  conversion.length = take_run(text, all_of_c ? "hljzt" : "hl");
   conversion.letter = take_run(text, text, 1);
   return conversion;
 }
 
-class Printer {
+/// CUDA's arguments lie in memory, each at its own alignment.
+class LaneArguments {
  public:
-  Printer(const Frame& frame, unsigned lane, u64 arguments, std::string& output)
-      : frame_(frame), lane_(lane), next_(arguments), output_(output) {}
+  LaneArguments(const Frame& frame, unsigned lane, u64 address)
+      : frame_(frame), lane_(lane), next_(address) {}
 
-  s32 print(std::string_view text) {
-    while (!text.empty()) {
-      const bool last = text.find('%') == std::string_view::npos;
-      output_ += take_word(text, '%');
-      if (last) break;
-      const std::string_view start = text;
-      const Conversion conversion = take_conversion(text);
-      if (conversion.letter == "%") {
-        output_ += '%';
-      } else if (conversion.is_supported() &&
-                 used_ + (conversion.width == "*" ? 2 : 1) <= most_arguments) {
-        convert(conversion);
-      } else {
-        output_.append("%").append(start.substr(0, start.size() - text.size()));
-      }
-    }
-    return used_;
+  /// The GPU prints whatever lies on its driver's stack for the other conversions.
+  [[nodiscard]] bool serve(const Conversion& conversion) const {
+    return conversion.is_common() && used + conversion.arguments() <= most_arguments;
   }
 
- private:
   template <class T>
-  T argument() {
+  T number() {
     T value{};
     next_ = align_up(next_, sizeof(T));
     locate(frame_, lane_, {ir::Space::generic, next_, sizeof(T), sizeof(T), false})
         .read(&value, sizeof(T));
     next_ += sizeof(T);
-    ++used_;
+    ++used;
     return value;
+  }
+
+  std::optional<std::string> text() {
+    const u64 address = number<u64>();
+    return address == 0 ? std::nullopt : std::optional(read_string(frame_, lane_, address));
+  }
+
+  [[noreturn]] void refuse(std::string_view problem) const {
+    frame_.fail(ErrorKind::illegal_instruction, lane_, problem);
+  }
+
+  s32 used = 0;
+
+ private:
+  const Frame& frame_;
+  unsigned lane_;
+  u64 next_;
+};
+
+/// HIP's arguments take eight bytes each, and a string stands in place of its address.
+struct PackedArguments {
+  std::string_view rest;
+
+  [[nodiscard]] bool serve(const Conversion& conversion) const {
+    const bool known = conversion.is_common() ||
+                       (conversion.is_integer() && (conversion.length == "hh" || conversion.is_wide()));
+    return known && rest.size() >= conversion.arguments() * sizeof(u64);
+  }
+
+  template <class T>
+  T number() {
+    T value{};
+    rest.copy(reinterpret_cast<char*>(&value), sizeof(T));
+    rest.remove_prefix(sizeof(u64));
+    return value;
+  }
+
+  std::optional<std::string> text() { return std::string(take_packed_string(rest)); }
+
+  [[noreturn]] static void refuse(std::string_view problem) {
+    fail(ErrorKind::illegal_instruction, "{}", problem);
+  }
+};
+
+template <class Arguments>
+class Printer {
+ public:
+  Printer(Arguments& arguments, std::string& output) : arguments_(arguments), output_(output) {}
+
+  void print(std::string_view text) {
+    while (!text.empty()) {
+      const bool last = text.find('%') == std::string_view::npos;
+      output_ += take_word(text, '%');
+      if (last) break;
+      const std::string_view start = text;
+      const Conversion conversion = take_conversion(text, std::is_same_v<Arguments, PackedArguments>);
+      if (conversion.letter == "%") {
+        output_ += '%';
+      } else if (arguments_.serve(conversion)) {
+        convert(conversion);
+      } else {
+        output_.append("%").append(start.substr(0, start.size() - text.size()));
+      }
+    }
+  }
+
+ private:
+  template <class T>
+  T argument() {
+    return arguments_.template number<T>();
   }
 
   s64 size(std::string_view text, s64 otherwise) {
     s64 value = text == "*" ? argument<s32>() : otherwise;
     const auto error = std::from_chars(text.begin(), text.end(), value).ec;
-    if (error == std::errc::result_out_of_range || std::abs(value) > most_width) {
-      frame_.fail(ErrorKind::illegal_instruction, lane_,
-                  fmt::format("a width or precision in printf can be at most {}", most_width));
-    }
+    if (error == std::errc::result_out_of_range || std::abs(value) > most_width)
+      arguments_.refuse(fmt::format("a width or precision in printf can be at most {}", most_width));
     return value;
   }
 
@@ -111,19 +172,15 @@ class Printer {
                     value);
     };
     if (conversion.is_real()) return append(argument<double>());
-    if (conversion.length.starts_with('l')) return append(argument<s64>());
+    if (conversion.is_wide()) return append(argument<s64>());
     if (conversion.letter == "p") return append(static_cast<void*>(host_pointer(argument<u64>())));
     if (conversion.letter != "s") return append(argument<s32>());
-    const u64 address = argument<u64>();
-    if (address != 0) return append(read_string(frame_, lane_, address).c_str());
+    if (const std::optional<std::string> text = arguments_.text()) return append(text->c_str());
     append(precision >= 0 && precision < 6 ? "" : "(null)");
   }
 
-  const Frame& frame_;
-  unsigned lane_;
-  u64 next_;
+  Arguments& arguments_;
   std::string& output_;
-  s32 used_ = 0;
 };
 
 }  // namespace
@@ -143,7 +200,22 @@ std::string read_string(const Frame& frame, unsigned lane, u64 address) {
 s32 format_for_lane(const Frame& frame, unsigned lane, u64 format, u64 arguments,
                     std::string& output) {
   if (format == 0) return -1;
-  return Printer(frame, lane, arguments, output).print(read_string(frame, lane, format));
+  LaneArguments source(frame, lane, arguments);
+  Printer(source, output).print(read_string(frame, lane, format));
+  return source.used;
+}
+
+std::string_view take_packed_string(std::string_view& bytes) {
+  const std::string_view text = bytes.substr(0, bytes.find('\0'));
+  bytes.remove_prefix(std::min<u64>(align_up(text.size() + 1, sizeof(u64)), bytes.size()));
+  return text;
+}
+
+std::string format_packed(std::string_view format, std::string_view arguments) {
+  std::string output;
+  PackedArguments source{arguments};
+  Printer(source, output).print(format);
+  return output;
 }
 
 }  // namespace lanewise::executive

@@ -11,6 +11,7 @@
 
 namespace lanewise::executive {
 
+class HostServices;
 class Observation;
 
 /// Counts the launches of this process, from 1.
@@ -31,6 +32,7 @@ struct Launch {
   /// Zeroed memory for a barrier over the grid. If there is some, all blocks are resident together.
   u64 grid_workspace = 0;
   const std::function<bool()>* cancelled = nullptr;  ///< See `Interruption`.
+  HostServices* services = nullptr;
   u64 id = next_launch_id();
   mutable WaveCounters wave_counters;
   mutable std::vector<Observation*> observations;  ///< One for each of the program's observers.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "ir/huge_pages.h"
 #include "ir/ops/bits.inc"
 #include "ir/ops/control.inc"
 #include "ir/simplify.h"
@@ -41,12 +42,21 @@ void spread_scalars(Instruction& instruction, ir::Kernel& kernel) {
   }
 }
 
+/// Only a jump can stop some lanes and let the others go on.
+bool needs_branch(const Instruction& instruction) {
+  return instruction.guard && can_stop_lanes(*instruction.op) && !instruction.is(ir::op::jump);
+}
+
 void expand(ir::Kernel& kernel) {
+  if (std::ranges::count(kernel.registers, Operand::Kind::scalar, &ir::Register::kind) == 0 &&
+      std::ranges::none_of(kernel.code, needs_branch)) {
+    return;
+  }
   std::vector<Instruction> old = std::exchange(kernel.code, {});
-  kernel.code.reserve(old.size());
+  ir::reserve_large(kernel.code, old.size() + old.size() / 2);
   for (Instruction& instruction : old) {
     spread_scalars(instruction, kernel);
-    if (!instruction.guard || !can_stop_lanes(*instruction.op) || instruction.is(ir::op::jump)) {
+    if (!needs_branch(instruction)) {
       kernel.code.push_back(std::move(instruction));
       continue;
     }
@@ -64,8 +74,8 @@ void expand(ir::Kernel& kernel) {
 std::size_t hoist_prologue(ir::Kernel& kernel, bool observed) {
   const std::vector<bool> single = single_assignments(kernel);
   std::vector<bool> invariant(kernel.registers.size());
-  std::vector<Instruction> prologue, body;
-  body.reserve(kernel.code.size());
+  std::vector<Instruction> prologue;
+  auto past_last = kernel.code.begin();
   std::size_t results = 0;
   for (Instruction& instruction : kernel.code) {
     const bool hoisted =
@@ -76,16 +86,17 @@ std::size_t hoist_prologue(ir::Kernel& kernel, bool observed) {
         std::ranges::all_of(
             instruction.inputs,
             [&](Operand input) { return input.is_constant() || invariant[input.value]; });
-    if (hoisted) {
-      for (const Operand result : instruction.results) invariant[result.value] = true;
-      results += instruction.results.size();
-    }
-    (hoisted ? prologue : body).push_back(std::move(instruction));
+    if (!hoisted) continue;
+    for (const Operand result : instruction.results) invariant[result.value] = true;
+    results += instruction.results.size();
+    prologue.push_back(std::exchange(instruction, {}));
+    past_last = kernel.code.begin() + (&instruction - kernel.code.data()) + 1;
   }
-  const std::size_t length = prologue.size();
-  kernel.code = std::move(prologue);
-  std::ranges::move(body, std::back_inserter(kernel.code));
-  return length;
+  // Closing the gaps towards the back leaves room at the front, and later code stays where it is.
+  const auto gap = std::remove_if(std::reverse_iterator(past_last), kernel.code.rend(),
+                                  [](const Instruction& each) { return each.op == nullptr; });
+  std::move(prologue.rbegin(), prologue.rend(), gap);
+  return prologue.size();
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "executive/interpreter/prepare.h"
 #include "executive/interpreter/register_allocator.h"
 #include "executive/interpreter/registry.h"
+#include "ir/huge_pages.h"
 #include "ir/ops/control.inc"
 
 namespace lanewise::executive {
@@ -32,6 +33,7 @@ class Encoder {
   void run() {
     for (const auto& observer : program_.observers) interests_.push_back(observer->plan(kernel_));
     if (!interests_.empty()) program_.offsets.resize(kernel_.code.size());
+    ir::reserve_large(program_.steps, kernel_.code.size() * Step::size_for(7) / sizeof(u64));
     for (index_ = 0; index_ < kernel_.code.size(); ++index_) {
       if (index_ == prologue_) {
         settle();

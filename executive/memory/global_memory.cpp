@@ -1,24 +1,16 @@
 #include "executive/memory/global_memory.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <mutex>
 
 #include "executive/memory/quarantine.h"
+#include "ir/huge_pages.h"
 
 namespace lanewise::executive {
 namespace {
 
-constexpr u64 gap = 256, huge_page = 2 << 20;
-
-/// Kernels stride through large buffers, so huge pages save many address translations.
-void prefer_huge_pages(u64 address, u64 size) {
-  const u64 first = align_up(address, huge_page);
-  if (first + huge_page > address + size) return;
-  madvise(host_pointer(first), (address + size - first) / huge_page * huge_page, MADV_HUGEPAGE);
-}
+constexpr u64 gap = 256;
 
 }  // namespace
 
@@ -30,7 +22,7 @@ u64 GlobalMemory::allocate(u64 size, std::string name, u64 alignment, bool read_
       size <= capacity - bytes_ ? std::calloc(size + alignment + gap, 1) : nullptr, std::free);
   if (!storage) fail(ErrorKind::out_of_memory, "cannot allocate {} bytes", size);
   const u64 address = align_up(address_of(storage.get()), alignment);
-  prefer_huge_pages(address, size);
+  ir::prefer_huge_pages(host_pointer(address), size);
   if (name.empty()) name = fmt::format("allocation {}", ++count_);
   table_.emplace(address,
                  Allocation{{address, size, read_only}, std::move(name), std::move(storage)});
@@ -65,12 +57,18 @@ std::optional<Region> GlobalMemory::find(u64 address) const {
   const auto own = nearest_entry(table_, address);
   if (own != table_.end() && own->second.region.holds(address, 1)) return own->second.region;
   if (const Region* borrowed = loans_.find(address)) return *borrowed;
-  return heap.find(address);
+  const std::optional<Region> block = heap.find(address);
+  return block || !host_ ? block : host_->find(address);
 }
 
 std::string GlobalMemory::describe_nearest(u64 address, u64 bytes) const {
   if (const std::optional<std::string> text = heap.describe_nearest(address, bytes)) return *text;
   if (const std::optional<std::string> text = describe_freed(address, bytes)) return *text;
+  if (host_) {
+    const std::optional<Region> mapping = host_->find(address);
+    return mapping ? describe_position(address, bytes, *mapping, "a mapping of the process")
+                   : "outside the memory that the process can read";
+  }
   const std::shared_lock lock(table_lock_);
   const auto own = nearest_entry(table_, address);
   const Loans::Loan* loan = loans_.nearest(address);

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "executive/memory/heap.h"
+#include "executive/memory/host_mappings.h"
 #include "executive/memory/loans.h"
 
 namespace lanewise::executive {
@@ -17,7 +18,9 @@ class GlobalMemory {
  public:
   static constexpr u64 capacity = u64{80} << 30;
 
-  explicit GlobalMemory(u64 heap_bytes) : heap(heap_bytes) {}
+  /// With `host_memory`, whatever else the process has mapped counts as allocated too.
+  explicit GlobalMemory(u64 heap_bytes, bool host_memory = false)
+      : heap(heap_bytes), host_(host_memory ? std::make_unique<HostMappings>() : nullptr) {}
 
   /// Returns the address of zeroed memory, aligned to 256 bytes or more. No other allocation lies
   /// within 256 bytes of it. `name` appears in diagnostics; without one, allocations are numbered.
@@ -39,8 +42,9 @@ class GlobalMemory {
 
   [[nodiscard]] u64 bytes_in_use() const;
 
-  /// Nothing is released while the result lives.
+  /// A launch calls this first. Nothing is released while the result lives.
   [[nodiscard]] std::shared_lock<std::shared_mutex> hold() const {
+    if (host_) host_->forget();
     return std::shared_lock(in_use_);
   }
 
@@ -56,6 +60,7 @@ class GlobalMemory {
   mutable std::shared_mutex in_use_, table_lock_;
   std::map<u64, Allocation> table_;
   Loans loans_;
+  std::unique_ptr<HostMappings> host_;
   u64 count_ = 0, bytes_ = 0;
 };
 

@@ -6,6 +6,8 @@
 LANEWISE_OP(print, "w", "dd", "", effect)
 // Inputs: the text of the condition, the file, the line and the function.
 LANEWISE_OP(fail_assertion, "", "ddwd", "", ends)
+// Has the host answer the calls that are waiting in the launch's hostcall buffer.
+LANEWISE_OP(interrupt_host, "", "", "", effect)
 // Inputs: a size and an alignment. Gives null if the heap has no room.
 LANEWISE_OP(heap_allocate, "d", "dd", "", effect | polls)
 LANEWISE_OP(heap_free, "", "d", "", effect)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "ir/module.h"
 #include "parser/amdgpu/row.h"
@@ -24,6 +25,8 @@ struct KernelRecord {
   u64 kernarg_bytes = 0;
   u64 max_threads = 1024;
   std::optional<Dim3> required_block;
+  /// Those of buffered `printf`, by their hashes. It is null if the module has OpenCL's kind.
+  std::shared_ptr<const std::map<u64, std::string>> printf_formats;
 };
 
 struct AddressRange {
@@ -34,6 +37,8 @@ struct CodeObject {
   std::string name;  ///< Of the file.
   Chip chip = Chip::gfx942;
   bool sram_ecc = true;             ///< False only if it was built for `sramecc-`.
+  /// Whether the image stays where its owner put it. Its address is then the first parameter.
+  bool in_place = false;
   ir::Segment image;                ///< Everything that is loaded. An address is an offset into it.
   std::vector<AddressRange> code;   ///< The parts of the image that hold instructions.
   std::vector<u64> functions;       ///< Where an indirect call may go.

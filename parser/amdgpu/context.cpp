@@ -122,7 +122,7 @@ Operand Context::indexed_word(u32 first, bool written) {
   Builder lanes(kernel());
   const Operand value = lanes.temporary()[0], index = register_index();
   const std::vector<Operand> run = vgprs_from(first);
-  std::vector<Operand>& inputs = lanes.emit(op::read_indexed, {value}, {index}).inputs;
+  ir::Inputs& inputs = lanes.emit(op::read_indexed, {value}, {index}).inputs;
   inputs.insert(inputs.end(), run.begin(), run.end());
   if (written) indexed_results_.push_back({first, value});
   return value;

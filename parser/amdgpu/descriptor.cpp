@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ir/host_services.h"
 #include "parser/amdgpu/mode_register.h"
 
 namespace lanewise::parser::amdgpu {
@@ -52,14 +53,14 @@ std::vector<StartValue> user_scalars(const Bytes& bytes, u32 packet_offset) {
   return values;
 }
 
-void add_system_scalars(std::vector<StartValue>& values, const Bytes& bytes, u32 packet_offset) {
-  u32 next = BitField{1, 5}.of(bytes.resources2);
+void add_system_scalars(std::vector<StartValue>& values, u32 resources2, u32 packet_offset) {
+  u32 next = BitField{1, 5}.of(resources2);
   for (u32 axis = 0; axis < 3; ++axis) {
-    if (BitField{7 + axis}.of(bytes.resources2) != 0)
+    if (BitField{7 + axis}.of(resources2) != 0)
       values.push_back({next++, Kind::block_id, axis});
     values.push_back({code::ttmp + 8 + axis, Kind::block_id, axis});
   }
-  if (BitField{10}.of(bytes.resources2) != 0) values.push_back({next, Kind::workgroup_info});
+  if (BitField{10}.of(resources2) != 0) values.push_back({next, Kind::workgroup_info});
   values.push_back({code::ttmp + 6, Kind::address_low, packet_offset});
   values.push_back({code::ttmp + 7, Kind::address_high, packet_offset});
   values.push_back({code::ttmp + 11, Kind::wave_in_block});
@@ -76,7 +77,35 @@ std::optional<ir::HiddenParameter> hidden_parameter(const KernelArgument& argume
     const u8 axis = start.ends_with('_') ? std::clamp(argument.kind.back() - 'x', 0, 2) : 0;
     return {{value, axis, static_cast<u32>(argument.offset), std::min<u32>(argument.size, 8)}};
   }
-  return std::nullopt;  // Offsets and remainders are zero, and so are pointers to services.
+  return std::nullopt;  // Offsets and remainders are zero.
+}
+
+/// Pointers to any other service stay null.
+void ask_for_services(ir::Kernel& kernel, const KernelRecord& record) {
+  ir::HostServices services{.formats = record.printf_formats};
+  for (const KernelArgument& argument : record.arguments) {
+    if (argument.size != sizeof(u64)) continue;
+    if (argument.kind == "hidden_hostcall_buffer") services.hostcall_offset = argument.offset;
+    if (argument.kind != "hidden_printf_buffer") continue;
+    services.printf_offset = argument.offset;
+    if (!record.printf_formats) {
+      kernel.unsupported.push_back(
+          fmt::format("kernel '{}' may call OpenCL's printf, which is not supported", record.name));
+    }
+  }
+  if (services.hostcall_offset || services.printf_offset)
+    kernel.services = std::make_shared<const ir::HostServices>(std::move(services));
+}
+
+void read_resources(Descriptor& descriptor, u32 resources1, u32 resources2, u32 resources3) {
+  const u32 registers = 8 * (BitField{0, 6}.of(resources1) + 1);
+  descriptor.vgprs = std::min(registers, 4 * (BitField{0, 6}.of(resources3) + 1));
+  descriptor.agprs = registers - descriptor.vgprs;
+  descriptor.thread_axes = std::min(BitField{11, 2}.of(resources2) + 1, 3U);
+  descriptor.mode = BitField{12, 8}.of(resources1) |
+                    BitField{21}.of(resources1) << mode::dx10_clamp.low |
+                    BitField{23}.of(resources1) << mode::ieee.low |
+                    BitField{26}.of(resources1) << mode::fp16_overflow.low;
 }
 
 }  // namespace
@@ -113,19 +142,21 @@ Descriptor::Descriptor(const CodeObject& object, const KernelRecord& record, u64
   const u32 preloaded = 4 * (bytes.preload / 128 + bytes.preload % 128);
   packet_offset = align_up(std::max<u64>({kernarg_bytes, preloaded, 1}), 64);
 
-  const u32 registers = 8 * (BitField{0, 6}.of(bytes.resources1) + 1);
-  vgprs = std::min(registers, 4 * (BitField{0, 6}.of(bytes.resources3) + 1));
-  agprs = registers - vgprs;
-  thread_axes = std::min(BitField{11, 2}.of(bytes.resources2) + 1, 3U);
-  mode = BitField{12, 8}.of(bytes.resources1) |
-         BitField{21}.of(bytes.resources1) << mode::dx10_clamp.low |
-         BitField{23}.of(bytes.resources1) << mode::ieee.low |
-         BitField{26}.of(bytes.resources1) << mode::fp16_overflow.low;
-
+  read_resources(*this, bytes.resources1, bytes.resources2, bytes.resources3);
   scalars = user_scalars(bytes, packet_offset);
   require(scalars.size() <= BitField{1, 5}.of(bytes.resources2),
           "enables more user SGPRs than it counts");
-  add_system_scalars(scalars, bytes, packet_offset);
+  add_system_scalars(scalars, bytes.resources2, packet_offset);
+}
+
+Descriptor::Descriptor(const DispatchRegisters& registers)
+    : local_bytes(registers.scratch_bytes), packet_offset(align_up(sizeof(u64) + 32 * sizeof(u32), 64)) {
+  if (local_bytes > most_local_bytes)
+    fail(ErrorKind::invalid_value, "a thread can have at most 256 KiB of scratch");
+  read_resources(*this, registers.rsrc1, registers.rsrc2, registers.rsrc3);
+  for (u32 number = 0; number < BitField{1, 5}.of(registers.rsrc2); ++number)
+    scalars.push_back({number, Kind::parameter, static_cast<u32>(sizeof(u64) + 4 * number)});
+  add_system_scalars(scalars, registers.rsrc2, packet_offset);
 }
 
 void describe(ir::Kernel& kernel, const KernelRecord& record, const Descriptor& descriptor) {
@@ -142,6 +173,7 @@ void describe(ir::Kernel& kernel, const KernelRecord& record, const Descriptor& 
         {argument.name, argument.type_name.empty() ? argument.kind : argument.type_name,
          static_cast<u32>(argument.offset), static_cast<u32>(argument.size)});
   }
+  ask_for_services(kernel, record);
   const u32 packet = descriptor.packet_offset;
   kernel.parameter_bytes = packet + Descriptor::packet_bytes;
   kernel.hidden_parameters.push_back({Hidden::grid_axes, 0, packet + 2, 2});

@@ -1,6 +1,7 @@
 // A kernel descriptor: the 64 bytes that tell the hardware how to start a wave.
 #pragma once
 
+#include "lanewise/dispatch_registers.h"
 #include "parser/amdgpu/code_object.h"
 
 namespace lanewise::parser::amdgpu {
@@ -26,6 +27,8 @@ struct Descriptor {
   static constexpr u32 most_kernarg_bytes = 1 << 20, packet_bytes = 64;
 
   Descriptor(const CodeObject& object, const KernelRecord& record, u64 address);
+  /// For bare code. Its parameters are its own address, and then the user SGPRs.
+  explicit Descriptor(const DispatchRegisters& registers);
 
   u64 code_address = 0;
   u32 entry = 0;  ///< Past the code that loads arguments, if they are preloaded.

@@ -43,9 +43,14 @@ Operand KernelLowering::parameter(u32 offset) {
 }
 
 Value KernelLowering::address(KnownWord::Base base, u32 offset) {
-  const Value start = base == KnownWord::Base::image
-                          ? scalar_.compute(op::segment_address, Type::none, {0})
-                          : scalar_.compute(op::parameter_address, Type::none, {});
+  Value start;
+  if (base == KnownWord::Base::parameters) {
+    start = scalar_.compute(op::parameter_address, Type::none, {});
+  } else if (object.in_place) {
+    start = {parameter(0), parameter(sizeof(u32))};
+  } else {
+    start = scalar_.compute(op::segment_address, Type::none, {0});
+  }
   return offset == 0 ? start : scalar_.compute(op::add, Type::u64, {start, offset});
 }
 
@@ -114,11 +119,11 @@ void KernelLowering::finish_computed_jumps(Operand dispatcher) {
   scalar_.emit(op::jump_table, {}, {1, missing});  // It has no target 1, and says so.
 }
 
-void KernelLowering::set_origin(std::string text, u32 address) {
-  ir::Origin origin{std::move(text), object.line_of ? object.line_of(address) : address};
+void KernelLowering::set_origin(const std::string& text, u32 address) {
+  ir::Origin origin{text, object.line_of ? object.line_of(address) : address};
   const auto after = object.source_lines.upper_bound(origin.position);
   if (after != object.source_lines.begin()) origin.source = std::prev(after)->second;
-  scalar_.set_origin(std::move(origin));
+  scalar_.set_origin(origin);
 }
 
 Operand KernelLowering::start_value(const StartValue& start) {

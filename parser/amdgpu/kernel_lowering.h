@@ -42,7 +42,7 @@ class KernelLowering {
   void lower_instruction(const Decoded& instruction, u32 address);
   void dispatch(std::span<const u32> targets, Operand missing);
   void finish_computed_jumps(Operand dispatcher);
-  void set_origin(std::string text, u32 address);
+  void set_origin(const std::string& text, u32 address);
 
   const Flow& flow_;
   ir::Builder scalar_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <msgpack/adaptor/int.hpp>
 #include <msgpack/adaptor/string.hpp>
 #include <msgpack/object.hpp>
@@ -57,6 +58,21 @@ KernelRecord read_kernel(const msgpack::object& kernel) {
   return record;
 }
 
+/// HIP's entries read "0:0:HASH,FORMAT". OpenCL numbers its own from 1.
+std::shared_ptr<const std::map<u64, std::string>> read_printf_formats(const msgpack::object& root) {
+  auto formats = std::make_shared<std::map<u64, std::string>>();
+  for (const msgpack::object& entry : list(root, "amdhsa.printf")) {
+    const auto text = entry.as<std::string>();
+    std::string_view rest = text;
+    if (take_word(rest, ':') != "0" || take_word(rest, ':') != "0") return nullptr;
+    const std::string_view digits = take_word(rest, ',');
+    u64 hash = 0;
+    std::from_chars(digits.begin(), digits.end(), hash, 16);
+    formats->emplace(hash, rest);
+  }
+  return formats;
+}
+
 }  // namespace
 
 std::vector<KernelRecord> read_metadata(std::string_view note, const std::string& place) {
@@ -67,6 +83,8 @@ std::vector<KernelRecord> read_metadata(std::string_view note, const std::string
                                                         {most, most, most, most, most, most_depth});
     std::vector<KernelRecord> kernels;
     std::ranges::transform(list(*root, "amdhsa.kernels"), std::back_inserter(kernels), read_kernel);
+    const auto formats = read_printf_formats(*root);
+    for (KernelRecord& kernel : kernels) kernel.printf_formats = formats;
     return kernels;
   } catch (const std::exception& error) {
     fail(ErrorKind::invalid_image, "{}: the metadata is malformed: {}", place, error.what());

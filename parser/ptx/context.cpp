@@ -1,55 +1,12 @@
-// Choosing an instruction's row, and reading its modifiers.
+// Running an instruction's row, and reading its modifiers.
 #include "parser/ptx/context.h"
 
 #include <algorithm>
 
 #include "ir/ops/control.inc"
-#include "parser/ptx/ordering.h"
 
 namespace lanewise::parser::ptx {
 namespace {
-
-constexpr std::size_t most_modifiers = 24;
-
-/// The offset of a modifier's dot, unless the opcode was written with spaces in it.
-u32 offset_of(const Statement& statement, const SourceText& source, std::string_view word) {
-  const bool in_place = statement.name.data() == source.text().data() + statement.name_offset;
-  return statement.name_offset + (in_place ? word.data() - statement.name.data() - 1 : 0);
-}
-
-const ParsedForm& find_form(const Statement& statement, std::string_view opcode,
-                            std::span<Modifier> modifiers, const SourceText& source) {
-  const std::span<const ParsedForm> forms = forms_of(opcode);
-  if (forms.empty()) invalid(source, statement.name_offset, "unknown instruction '{}'", opcode);
-  const ParsedForm *spelled = nullptr, *unimplemented = nullptr;
-  std::size_t furthest = 0;
-  const std::size_t count = statement.operands.size();
-  for (const ParsedForm& form : forms) {
-    if (form.form->is_catch_all()) {
-      const auto present = [&](const Group& group) {
-        return std::ranges::find_first_of(modifiers, group.choices, {}, &Modifier::word,
-                                          &Choice::word) != modifiers.end();
-      };
-      if (std::ranges::all_of(form.groups, present)) unimplemented = &form;
-      continue;
-    }
-    const std::size_t matched = match(form, modifiers);
-    furthest = std::max(furthest, matched);
-    if (matched <= modifiers.size()) continue;
-    if (count >= form.required_operands && count <= form.operands.size()) return form;
-    spelled = &form;
-  }
-  if (unimplemented != nullptr) return *unimplemented;
-  if (spelled != nullptr) {
-    invalid(source, statement.name_offset, "'{}' takes {} operands, not {}", statement.name,
-            std::clamp(count, spelled->required_operands, spelled->operands.size()), count);
-  }
-  if (furthest == modifiers.size())
-    invalid(source, statement.name_offset, "'{}' lacks a modifier or a type", statement.name);
-  invalid(source, offset_of(statement, source, modifiers[furthest].word),
-          "'.{}' is not legal after '{}'", modifiers[furthest].word,
-          statement.name.substr(0, modifiers[furthest].word.begin() - statement.name.begin() - 1));
-}
 
 bool mentions(const Expression& expression, std::string_view name) {
   return (expression.kind == Expression::Kind::name && expression.text == name) ||
@@ -86,12 +43,13 @@ void check_target(Context& context, const ParsedForm& form, std::span<const Modi
 }
 
 /// Only a few instructions can drop their result, and only a call brackets its registers.
-void check_operand_shapes(Context& context, const ParsedForm& form) {
+void check_operand_shapes(Context& context, const FormChoice& choice) {
+  const ParsedForm& form = *choice.form;
   const bool needs_result = form.opcode == "mov" || form.opcode == "shfl" ||
                             context.statement.name.starts_with("match.any");
   if (needs_result && context.operand(0).text == "_")
     context.invalid(context.operand(0), "expected a register");
-  if (!is_arithmetic(form)) return;
+  if (!choice.is_arithmetic) return;
   for (const Expression* operand : context.statement.operands) {
     const bool bracketed = operand->kind == Expression::Kind::list &&
                            (operand->items.size() != 1 || !operand->items[0]->is_number());
@@ -104,25 +62,19 @@ void check_operand_shapes(Context& context, const ParsedForm& form) {
 
 void lower_instruction(FunctionLowering& function, const Statement& statement) {
   const SourceText& source = function.module.source;
-  std::array<Modifier, most_modifiers> storage;
-  std::size_t count = 0;
-  std::string_view rest = statement.name;
-  const std::string_view opcode = take_word(rest, '.');
-  while (!rest.empty()) {
-    if (count == most_modifiers)
-      invalid(source, statement.name_offset, "there are too many modifiers");
-    storage.at(count++).word = take_word(rest, '.');
-  }
-  const std::span modifiers(storage.data(), count);
-  const ParsedForm& form = find_form(statement, opcode, modifiers, source);
+  FormChoice& choice = function.module.forms.of(statement, source);
+  const ParsedForm& form = *choice.form;
+  const ir::Ordering ordering = choice.ordering;
+  std::vector<Modifier>& modifiers = function.modifiers = choice.modifiers;
   Context context(function, statement, form, modifiers);
-  const ir::Ordering ordering = ordering_of(opcode, modifiers);
-  context.ir.set_origin({source.excerpt(statement.offset, statement.end),
-                         source.line(statement.offset), statement.source, ordering});
+  const u32 line = source.line(statement.offset, function.kernel.kernel.origins.back().position);
+  context.ir.set_origin({source.text().substr(statement.offset, statement.end - statement.offset),
+                         line, statement.source, ordering});
   try {
-    check_target(context, form, modifiers);
+    if (!choice.suits_target) check_target(context, form, modifiers);
+    choice.suits_target = true;
     if (form.form->lower == nullptr) context.unsupported(fmt::format("'{}'", statement.name));
-    check_operand_shapes(context, form);
+    check_operand_shapes(context, choice);
     apply_guard(context);
     form.form->lower(context);
     if (ordering.fence != ir::Ordering::Fence::none) context.ir.emit(op::mark);
@@ -194,10 +146,9 @@ std::string_view Context::numbered(std::string_view prefix) {
 
 const DataType& Context::type(unsigned index) {
   for (Modifier& modifier : modifiers_) {
-    const DataType* found = find_data_type(modifier.word);
-    if (found == nullptr || index-- != 0) continue;
+    if (modifier.type == nullptr || index-- != 0) continue;
     modifier.consumed = true;
-    return *found;
+    return *modifier.type;
   }
   fail(ErrorKind::internal, "the row for '{}' reads a type that it does not have", statement.name);
 }
@@ -231,7 +182,7 @@ unsigned Context::vector_size() {
 
 void lower_directly(Context& context, const ir::Op& op) {
   const Type type = context.type().type;
-  std::vector<Operand> inputs;
+  ir::Inputs inputs;
   for (unsigned i = 1; i < context.operand_count(); ++i) {
     const Value value = context.in(i);
     inputs.insert(inputs.end(), value.begin(), value.end());

@@ -33,7 +33,8 @@ class Context {
 
   [[nodiscard]] std::size_t operand_count() const { return statement.operands.size(); }
   [[nodiscard]] const Expression& operand(unsigned index) const {
-    return *statement.operands.at(index);
+    if (index >= operand_count()) invalid("this has too few operands");
+    return *statement.operands[index];
   }
 
   // Operands with the type that the row gives them.

@@ -1,7 +1,8 @@
 #include "parser/ptx/data_type.h"
 
 #include <bit>
-#include <unordered_map>
+
+#include "parser/ptx/name_map.h"
 
 namespace lanewise::parser::ptx {
 namespace {
@@ -61,7 +62,7 @@ constexpr DataType types[] = {
 
 const DataType* find_data_type(std::string_view name) {
   static const auto by_name = [] {
-    std::unordered_map<std::string_view, const DataType*> map;
+    NameMap<const DataType*> map;
     for (const DataType& type : types) map[type.name] = &type;
     return map;
   }();

@@ -12,6 +12,7 @@
 namespace lanewise::parser::ptx {
 
 class Context;
+struct DataType;
 
 /// The least `.target` and `.version` that have a form, such as {80, 70} for sm_80 and PTX 7.0.
 struct Since {
@@ -99,6 +100,7 @@ struct Modifier {
   std::string_view word;
   const Choice* choice = nullptr;
   bool consumed = false;
+  const DataType* type = nullptr;  ///< If the word names one.
 };
 
 /// Gives each modifier its place in the form. Returns how many found one, or one more than their

@@ -1,6 +1,7 @@
 #include "parser/ptx/function_lowering.h"
 
 #include "ir/block_order.h"
+#include "ir/huge_pages.h"
 #include "ir/ops/control.inc"
 #include "ir/ops/integer.inc"
 #include "parser/ptx/context.h"
@@ -176,6 +177,8 @@ void FunctionLowering::lower(const Statement& statement) {
 
 void FunctionLowering::run() {
   scopes_.emplace_back(&module.globals);
+  ir::reserve_large(kernel.kernel.code, 2 * function.body.size());
+  ir::reserve_large(kernel.kernel.origins, kernel.kernel.origins.size() + function.body.size() + 2);
   routine.first_register = kernel.kernel.registers.size();
   ir.set_origin({fmt::format("{} {}", function.is_entry ? ".entry" : ".func", function.name),
                  module.source.line(function.offset)});

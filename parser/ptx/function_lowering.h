@@ -33,6 +33,7 @@ class FunctionLowering {
   const Function& function;
   Routine& routine;
   Fusion fusion;
+  std::vector<Modifier> modifiers;  ///< Of the instruction that is being lowered.
 
  private:
   Symbol& add(std::string_view name, u32 offset, const Symbol& symbol);

@@ -6,6 +6,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "ir/huge_pages.h"
 #include "ir/ops/bits.inc"
 #include "ir/ops/control.inc"
 #include "ir/ops/floating.inc"
@@ -21,7 +22,7 @@ using ir::Value;
 namespace op = ir::op;
 
 Value input(const Instruction& instruction, unsigned index) {
-  const std::vector<Operand>& words = instruction.inputs;
+  const ir::Inputs& words = instruction.inputs;
   return bits(instruction.type) == 64 ? Value{words[2 * index], words[2 * index + 1]}
                                       : words[index];
 }
@@ -219,7 +220,9 @@ void rewrite(ir::Builder& ir, const std::vector<Sum>& sums) {
     fused[sum.at] = {&sum, *sum.fused};
     factors[sum.terms.at(*sum.fused).product->at];
   }
+  if (fused.empty()) return;
   std::vector<Instruction> old = std::exchange(code, {});
+  ir::reserve_large(code, old.size() + old.size() / 8 + 4 * fused.size());
   for (std::size_t at = 0; at < old.size(); ++at) {
     Instruction& instruction = old[at];
     const std::size_t start = code.size();

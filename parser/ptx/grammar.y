@@ -154,7 +154,10 @@ statement:
   | guard NAME modifiers operands ';'      { b.add_instruction({@1.begin, @4.end}, $1, $2, $3, $4); };
 prototype_results: parameters { $$ = &b.syntax.signature_pool.emplace_back(Signature{b.take_declared()}); };
 location:
-    LOC INTEGER INTEGER INTEGER { b.source_line = {static_cast<u32>($2->bits), static_cast<u32>($3->bits)}; }
+    LOC INTEGER INTEGER INTEGER {
+      b.source_line = {static_cast<u32>($2->bits), static_cast<u32>($3->bits)};
+      for (Expression* number : {$2, $3, $4}) b.recycle(number);
+    }
   | location ',' NAME NAME
   | location ',' NAME NAME '+' INTEGER
   | location ',' NAME INTEGER INTEGER INTEGER;

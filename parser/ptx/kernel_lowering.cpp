@@ -245,7 +245,7 @@ void KernelLowering::size_stack(std::span<const u32> callees_first) {
 void KernelLowering::link() {
   // Callees come first, so lanes that are still in a call run before those that have returned.
   const std::vector<u32> order = callees_first(callees_in(routines_), root_);
-  mark_polling_calls(order);
+  if (!routines_[root_].callees.empty()) mark_polling_calls(order);
   size_stack(order);
   kernel.shared_bytes = shared_.bytes;
   const auto reads_dynamic = [&](const auto& entry) {
@@ -260,6 +260,9 @@ void KernelLowering::link() {
   ir.assign(stack_pointer, routines_[root_].frame_size);
   ir.assign(frame_pointer, 0);
   ir.emit(ir::op::jump, {}, {routines_[root_].entry});
+  // The first routine's array becomes the kernel's, so that it is not copied.
+  std::vector<ir::Instruction>& first = routines_[order[0]].code;
+  first.insert(first.begin(), kernel.code.begin(), kernel.code.end());
   for (const u32 function : order) {
     Routine& routine = routines_[function];
     for (ir::Instruction& instruction : routine.code) {
@@ -267,7 +270,11 @@ void KernelLowering::link() {
         std::ranges::copy(routine.return_sites, std::back_inserter(instruction.inputs));
       }
     }
-    std::ranges::move(routine.code, std::back_inserter(kernel.code));
+    if (function == order[0]) {
+      kernel.code = std::move(routine.code);
+    } else {
+      std::ranges::move(routine.code, std::back_inserter(kernel.code));
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/module.h"
+#include "parser/ptx/form_choice.h"
 #include "parser/ptx/scope.h"
 #include "parser/ptx/target.h"
 
@@ -28,6 +29,7 @@ class ModuleLowering {
   Target target;
   unsigned version = 0;
   Scope globals;
+  FormChoices forms;
   std::vector<const Function*> functions;  ///< By number: the definition, or else a declaration.
   std::vector<bool> address_taken;
   std::vector<bool> lowered;

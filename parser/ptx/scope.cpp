@@ -14,7 +14,8 @@ bool Scope::add_numbered(std::string_view prefix, u64 count, const Symbol& symbo
 
 Symbol* Scope::find_here(std::string_view name) {
   if (const auto found = symbols_.find(name); found != symbols_.end()) return &found->second;
-  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+  std::size_t digits = name.size();
+  while (digits > 0 && name[digits - 1] >= '0' && name[digits - 1] <= '9') --digits;
   const auto family = numbered_.find(name.substr(0, digits));
   u64 number = 0;
   if (family == numbered_.end() ||

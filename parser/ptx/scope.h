@@ -3,10 +3,10 @@
 
 #include <array>
 #include <deque>
-#include <unordered_map>
 
 #include "ir/builder.h"
 #include "parser/ptx/declaration.h"
+#include "parser/ptx/name_map.h"
 
 namespace lanewise::parser::ptx {
 
@@ -44,8 +44,8 @@ class Scope {
   Symbol* find_here(std::string_view name);
 
   Scope* outer_;
-  std::unordered_map<std::string_view, Symbol> symbols_;
-  std::unordered_map<std::string_view, std::pair<u64, Symbol>> numbered_;
+  NameMap<Symbol> symbols_;
+  NameMap<std::pair<u64, Symbol>> numbered_;
 };
 
 }  // namespace lanewise::parser::ptx

@@ -3,6 +3,9 @@
 #pragma once
 
 #include <deque>
+#include <memory>
+#include <memory_resource>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +14,11 @@
 #include "parser/source_text.h"
 
 namespace lanewise::parser::ptx {
+
+struct Expression;
+
+/// A list that lies in the syntax's arena.
+using Expressions = std::span<const Expression* const>;
 
 struct Expression {
   enum class Kind : u8 {
@@ -27,21 +35,19 @@ struct Expression {
     masked,   ///< 0xff00(a), with the mask in `bits`.
   };
   Kind kind;
-  u32 offset;
-  std::string_view text;
-  u64 bits = 0;  ///< A number, or what is added to a name.
   bool is_unsigned = false;
   char prefix = 0;       ///< '!' or '-' before a name.
   bool indexed = false;  ///< name[bits]
-  std::vector<const Expression*> items;
+  u32 offset;
+  std::string_view text;
+  u64 bits = 0;  ///< A number, or what is added to a name.
+  Expressions items;
 
   [[nodiscard]] bool is_number() const { return kind <= Kind::f64; }
   [[nodiscard]] bool is_plain_name() const {
     return kind == Kind::name && prefix == 0 && bits == 0 && !indexed;
   }
 };
-
-using Expressions = std::vector<const Expression*>;
 
 struct Variable {
   std::string_view name;
@@ -68,8 +74,8 @@ struct Statement {
   };
   Kind kind;
   u32 offset = 0, end = 0;
-  std::string_view name;  ///< An opcode with its modifiers, or a label.
   u32 name_offset = 0;
+  std::string_view name;  ///< An opcode with its modifiers, or a label.
   const Expression* guard = nullptr;
   Expressions operands;
   const Variable* variable = nullptr;
@@ -83,10 +89,18 @@ struct Function {
   bool is_entry = false;
   Expressions linkage, directives;
   Signature signature;
-  std::vector<Statement> body;  ///< Empty for a declaration.
+  std::pmr::deque<Statement> body;  ///< Empty for a declaration.
+};
+
+/// Holds the expressions and statements, of which there are many, and frees them all at once.
+struct Arena {
+  explicit Arena(std::size_t bytes);
+  std::unique_ptr<std::byte[]> first_block;
+  std::pmr::monotonic_buffer_resource memory;
 };
 
 struct Syntax {
+  std::unique_ptr<Arena> arena;
   const Expression* version = nullptr;
   Expressions targets;
   const Expression* address_size = nullptr;
@@ -96,7 +110,6 @@ struct Syntax {
   ir::SourceFiles files;
 
   // Owners of what the pointers above point to.
-  std::deque<Expression> expression_pool;
   std::deque<Variable> variable_pool;
   std::deque<Signature> signature_pool;
   std::deque<std::string> text_pool;

@@ -1,9 +1,12 @@
 #include "parser/ptx/syntax_builder.h"
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 #include <limits>
 #include <optional>
+
+#include "ir/huge_pages.h"
 
 namespace lanewise::parser::ptx {
 namespace {
@@ -51,8 +54,23 @@ u64 fold_integers(std::string_view op, u64 a, u64 b, bool is_unsigned) {
 
 }  // namespace
 
+Arena::Arena(std::size_t bytes)
+    : first_block(std::make_unique_for_overwrite<std::byte[]>(bytes)),
+      memory(first_block.get(), bytes) {
+  ir::prefer_huge_pages(first_block.get(), bytes);
+}
+
+SyntaxBuilder::SyntaxBuilder(const SourceText& source) : source(source) {
+  constexpr std::size_t usual_growth = 12, least_bytes = 1 << 10, most_bytes = 1 << 28;
+  syntax.arena = std::make_unique<Arena>(
+      std::clamp(usual_growth * source.text().size(), least_bytes, most_bytes));
+}
+
 Expression* SyntaxBuilder::make(Kind kind, Span span) {
-  return &syntax.expression_pool.emplace_back(Expression{kind, span.begin, text(span)});
+  void* place = spare_.empty() ? syntax.arena->memory.allocate(sizeof(Expression), alignof(Expression))
+                               : spare_.back();
+  if (!spare_.empty()) spare_.pop_back();
+  return new (place) Expression{.kind = kind, .offset = span.begin, .text = text(span)};
 }
 
 Expression* SyntaxBuilder::integer(Span span) {
@@ -88,8 +106,22 @@ Expression* SyntaxBuilder::floating(Span span) {
   return result;
 }
 
+/// A list has room for four items, or for the next power of two.
+void SyntaxBuilder::extend(Expressions& list, const Expression* item) {
+  constexpr std::size_t least_room = 4;
+  const std::size_t size = list.size();
+  auto** items = const_cast<const Expression**>(list.data());  // NOLINT(*-const-cast): ours to fill
+  if (size == 0 || (size >= least_room && std::has_single_bit(size))) {
+    items = static_cast<const Expression**>(
+        syntax.arena->memory.allocate(std::max(least_room, 2 * size) * sizeof(void*), alignof(void*)));
+    std::ranges::copy(list, items);
+  }
+  items[size] = item;
+  list = {items, size + 1};
+}
+
 Expression* SyntaxBuilder::append(Expression* list, const Expression* item) {
-  list->items.push_back(item);
+  extend(list->items, item);
   return list;
 }
 
@@ -141,6 +173,7 @@ Expression* SyntaxBuilder::binary(Span op_span, Expression* left, Expression* ri
   if ((left->kind == Kind::name || left->kind == Kind::generic) && !left->indexed &&
       (op == "+" || op == "-")) {
     left->bits += op == "+" ? count(right) : -count(right);
+    recycle(right);
     return left;
   }
   left = number(left);
@@ -217,7 +250,8 @@ void SyntaxBuilder::add_declared_to_module() {
 void SyntaxBuilder::begin_function(const Expression* linkage, bool is_entry) {
   source_line = {};
   syntax.functions.push_back(
-      {.is_entry = is_entry, .linkage = linkage != nullptr ? linkage->items : Expressions{}});
+      {.is_entry = is_entry, .linkage = linkage != nullptr ? linkage->items : Expressions{},
+       .body = std::pmr::deque<Statement>(&syntax.arena->memory)});
 }
 
 Statement& SyntaxBuilder::add(Statement::Kind kind, Span span) {
@@ -225,23 +259,25 @@ Statement& SyntaxBuilder::add(Statement::Kind kind, Span span) {
 }
 
 Statement& SyntaxBuilder::add_label(Statement::Kind kind, const Expression* name) {
-  if (kind == Statement::Kind::label) function().body[open_blocks_.back()].operands.push_back(name);
+  if (kind == Statement::Kind::label) extend(function().body[open_blocks_.back()].operands, name);
   Statement& statement =
       add(kind, {name->offset, static_cast<u32>(name->offset + name->text.size())});
   statement.name = name->text;
   return statement;
 }
 
-void SyntaxBuilder::add_instruction(Span span, const Expression* guard, const Expression* opcode,
+void SyntaxBuilder::add_instruction(Span span, const Expression* guard, Expression* opcode,
                                     const Expression* modifiers, Expression* operands) {
   Statement& statement = add(Statement::Kind::instruction, span);
   statement.guard = guard;
   statement.source = source_line;
   statement.name = opcode->text;
   statement.name_offset = opcode->offset;
-  statement.operands = std::move(operands->items);
+  statement.operands = operands->items;
+  recycle(opcode);
+  recycle(operands);
   if (modifiers == nullptr) return;
-  std::string& joined = syntax.text_pool.emplace_back(opcode->text);
+  std::string& joined = syntax.text_pool.emplace_back(statement.name);
   for (const Expression* modifier : modifiers->items) joined += modifier->text;
   statement.name = joined;
 }

@@ -15,12 +15,14 @@ class SyntaxBuilder {
  public:
   using Kind = Expression::Kind;
 
-  explicit SyntaxBuilder(const SourceText& source) : source(source) {}
+  explicit SyntaxBuilder(const SourceText& source);
 
   Expression* make(Kind kind, Span span);
   Expression* integer(Span span);
   Expression* floating(Span span);
-  static Expression* append(Expression* list, const Expression* item);
+  Expression* append(Expression* list, const Expression* item);
+  /// Takes back an expression to which nothing will point.
+  void recycle(Expression* expression) { spare_.push_back(expression); }
   static Expression* as(Kind kind, Expression* list, Span span);
 
   // Constant expressions are folded as they are read. An operator is its own text.
@@ -42,7 +44,7 @@ class SyntaxBuilder {
   Function& function() { return syntax.functions.back(); }
   Statement& add(Statement::Kind kind, Span span);
   Statement& add_label(Statement::Kind kind, const Expression* name);
-  void add_instruction(Span span, const Expression* guard, const Expression* opcode,
+  void add_instruction(Span span, const Expression* guard, Expression* opcode,
                        const Expression* modifiers, Expression* operands);
   void open(Span span);
   void close(Span span);
@@ -59,7 +61,9 @@ class SyntaxBuilder {
     return source.text().substr(span.begin, span.end - span.begin);
   }
   Expression* number(Expression* expression);
+  void extend(Expressions& list, const Expression* item);
 
+  std::vector<Expression*> spare_;
   std::vector<const Variable*> declared_;
   std::vector<std::size_t> open_blocks_;
 };

@@ -16,6 +16,8 @@ enum class Exit : u8 {
   kernel_fault,  ///< The kernel did not finish.
   cannot_write,
   internal_error,
+  cannot_run = 126,  ///< These two are for `exec`, and are those of a shell.
+  not_found,
 };
 
 /// In each list but the devices, an item that starts with DEVICE@ is for that device alone.

@@ -1,4 +1,4 @@
-// The command line. This is the only translation unit that includes CLI11.
+// The command line.
 #include <CLI/CLI.hpp>
 #include <cerrno>
 #include <cmath>
@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "commands.h"
+#include "exec.h"
 #include "fuzz_syntax.h"
 
 namespace lanewise::command {
@@ -121,6 +122,18 @@ CLI::App& add_inspect(CLI::App& app, InspectOptions& options) {
   return inspect;
 }
 
+CLI::App& add_exec(CLI::App& app, ExecOptions& options) {
+  CLI::App& exec = *app.add_subcommand("exec", "Run a program with Lanewise as its GPU");
+  exec.footer("Example:\n  lanewise exec --device sm_90 -- pytest tests");
+  exec.add_option("-d,--device", options.device, "As for `run`")->type_name("NAME");
+  exec.add_flag("--force", options.force, "Run a program that seems impossible to serve");
+  exec.add_option("COMMAND", options.command, "The program and its arguments")
+      ->required()
+      ->type_name("");
+  exec.positionals_at_end();
+  return exec;
+}
+
 Exit dispatch(int count, char** words) {
   CLI::App app("Runs NVIDIA and AMD GPU kernels on the CPU, bit for bit.", "lanewise");
   app.set_version_flag("--version", "lanewise " LANEWISE_VERSION);
@@ -132,6 +145,8 @@ Exit dispatch(int count, char** words) {
   InspectOptions inspect_options;
   const CLI::App& run_command = add_run(app, run_options);
   const CLI::App& inspect_command = add_inspect(app, inspect_options);
+  ExecOptions exec_options;
+  const CLI::App& exec_command = add_exec(app, exec_options);
   FuzzSyntax fuzz_commands(app, CLI::Validator(check_count, ""));
   std::string instruction;
   CLI::App& coverage_command =
@@ -146,6 +161,7 @@ Exit dispatch(int count, char** words) {
   }
   if (run_command.parsed()) return run(run_options);
   if (inspect_command.parsed()) return inspect(inspect_options);
+  if (exec_command.parsed()) return exec(exec_options);
   if (const std::optional<Exit> status = fuzz_commands.run()) return *status;
   if (coverage_command.parsed()) return coverage(instruction);
   fmt::print(stderr, "{}", app.help());

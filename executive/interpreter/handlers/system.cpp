@@ -4,6 +4,7 @@
 #include "executive/interpreter/block.h"
 #include "executive/interpreter/device_printf.h"
 #include "executive/interpreter/handlers/handlers.h"
+#include "executive/interpreter/host_services.h"
 #include "executive/interpreter/launch.h"
 #include "ir/ops/system.inc"
 
@@ -35,6 +36,10 @@ void fail_assertion(const Frame& frame) {
   frame.fail(ErrorKind::assertion, lane,
              fmt::format("{}:{}: {}: Assertion `{}` failed.", text(2), frame.words(4)[lane],
                          text(5), text(0)));
+}
+
+void interrupt_host(const Frame& frame) {
+  if (HostServices* services = frame.wave.launch.services) services->serve(frame);
 }
 
 void heap_allocate(const Frame& frame) {
@@ -78,6 +83,7 @@ void add_system_handlers(Registry& registry) {
   namespace op = ir::op;
   registry.add<simple<print>>(op::print);
   registry.add<simple<fail_assertion>>(op::fail_assertion);
+  registry.add<simple<interrupt_host>>(op::interrupt_host);
   registry.add<simple<heap_allocate>>(op::heap_allocate);
   registry.add<simple<heap_free>>(op::heap_free);
   registry.add<simple<processor_state>>(op::processor_state);

@@ -26,6 +26,7 @@ add_library(lanewise_jit MODULE ${sources})
 target_include_directories(lanewise_jit PRIVATE ${headers})
 target_include_directories(lanewise_jit SYSTEM PRIVATE ${LANEWISE_LLVM_HEADERS})
 target_compile_options(lanewise_jit PRIVATE -O1 -Wno-invalid-offsetof -Wno-c23-extensions)
+lanewise_precompile(lanewise_jit llvm/IR/IRBuilder.h llvm/IR/Module.h)
 target_link_libraries(lanewise_jit PRIVATE ${archives} lanewise_ir z zstd)
 target_link_options(lanewise_jit PRIVATE LINKER:--exclude-libs=ALL,--gc-sections,-z,defs)
 set_target_properties(lanewise_jit PROPERTIES

@@ -3,6 +3,7 @@
 
 #include "ir/ops/exchange.inc"
 #include "ir/ops/integer.inc"
+#include "ir/ops/system.inc"
 #include "parser/amdgpu/kernel_lowering.h"
 
 namespace lanewise::parser::amdgpu {
@@ -58,14 +59,15 @@ void trap(Context& c) {
   if (!exits(c).falls_through) c.emit(op::trap);
 }
 
-/// Library code interrupts the host, which here is never asleep.
+/// Library code interrupts the host after it has queued a hostcall.
 void send_message(Context& c) {
   constexpr u32 interrupt = 1;
   if (c.instruction[Field::simm16] != interrupt) Context::unsupported("the message is privileged");
+  c.emit(op::interrupt_host);
 }
 
 /// The SGPRs from `first` on, as the operands of an indexing op.
-void add_sgprs(std::vector<Operand>& operands, u32 first) {
+void add_sgprs(auto& operands, u32 first) {
   if (first >= code::sgprs) Context::unsupported("only SGPRs can be indexed");
   for (u32 number = first; number < code::sgprs; ++number)
     operands.push_back(KernelLowering::scalar(number));

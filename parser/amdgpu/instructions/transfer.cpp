@@ -29,7 +29,7 @@ ir::Mode atomic_mode(Context& c, Space space, Type type, bool adds) {
   return rules;
 }
 
-void append(Words& words, const Value& value) {
+void append(auto& words, const Value& value) {
   words.insert(words.end(), value.begin(), value.end());
 }
 

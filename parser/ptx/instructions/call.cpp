@@ -12,7 +12,7 @@ namespace {
 using Kind = Expression::Kind;
 
 struct Call {
-  Expressions values;  ///< Results, then arguments.
+  std::vector<const Expression*> values;  ///< Results, then arguments.
   std::size_t results = 0;
   const Expression* callee = nullptr;
   const Expression* candidates = nullptr;  ///< A prototype, a target list or a table.
@@ -52,7 +52,7 @@ u32 function_number(Context& c, const Expression& name) {
 std::pair<std::vector<u32>, const Signature*> targets(Context& c, const Call& call) {
   const ModuleLowering& module = c.kernel.module;
   std::vector<u32> numbers;
-  Expressions names{call.callee};
+  Expressions names(&call.callee, 1);
   if (call.candidates != nullptr) {
     const Symbol& symbol = c.symbol(*call.candidates);
     if (symbol.statement != nullptr && symbol.statement->signature != nullptr) {

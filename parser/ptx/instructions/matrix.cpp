@@ -18,7 +18,8 @@ const DataType& item_type(Context& c, const Expression& vector, std::string_view
       c.invalid(vector, "expected registers in braces");
     return wanted;
   }
-  const Expression& first = *vector.items.at(0);
+  if (vector.items.empty()) c.invalid(vector, "expected registers in braces");
+  const Expression& first = *vector.items[0];
   const bool alike = std::ranges::all_of(vector.items, [&](const Expression* item) {
     return item->kind == first.kind && c.register_type(*item) == c.register_type(first);
   });

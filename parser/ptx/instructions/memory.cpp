@@ -75,8 +75,11 @@ void load(Context& c) {
   read_cache_hints(c, 2);
   if (c.which("volatile|relaxed|acquire|cv|cg")) c.ir.emit(op::poll);
 
-  std::vector<Operand> pieces(transfer.pieces());
-  for (Operand& piece : pieces) piece = c.ir.temporary()[0];
+  // The commonest load fills its register exactly, and needs no copy.
+  const bool fills = transfer.count == 1 && transfer.bytes == 4 * results[0].size();
+  ir::Inputs pieces;
+  for (unsigned i = 0; i < transfer.pieces(); ++i)
+    pieces.push_back(fills ? results[0][i] : c.ir.temporary()[0]);
   if (const std::optional<u32> offset =
           space == StateSpace::param ? known_parameter(c, transfer) : std::nullopt) {
     for (unsigned i = 0; i < pieces.size(); ++i)
@@ -84,7 +87,7 @@ void load(Context& c) {
   } else {
     c.ir.load(pieces, transfer.piece(), c.address(1, space), transfer.bytes);
   }
-  for (unsigned i = 0; i < transfer.count; ++i) {
+  for (unsigned i = 0; i < transfer.count && !fills; ++i) {
     const unsigned bit = i * transfer.element.bits;
     Value value;
     for (unsigned word = 0; word < words(type); ++word) value.push_back(pieces[bit / 32 + word]);

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "lanewise/dim3.h"
+#include "lanewise/dispatch_registers.h"
 #include "lanewise/error.h"
 #include "lanewise/finding.h"
 
@@ -44,6 +45,8 @@ struct Settings {
   /// The threads whose instructions are printed, such as "0-3,32", or with a block "2,1:5".
   std::string trace;
   std::FILE* trace_file = stderr;
+  /// Lets kernels use any memory that the process has mapped, checked only against those mappings.
+  bool host_memory = false;
 
   /// Reads the LANEWISE_ variables. `device` applies if LANEWISE_DEVICE is not set.
   static Settings from_environment(std::string_view device = "sm_90");
@@ -149,6 +152,11 @@ class Image {
   static Image from_file(const std::filesystem::path& path);
   /// For a module whose size only its content tells, as the driver APIs pass it.
   static Image from_address(const void* content);
+  /// For AMD machine code with no file around it. Its one kernel, "kernel", takes the address at
+  /// which the code lies, and then a 32-bit value for each user SGPR.
+  static Image from_machine_code(std::string_view code, std::string_view target,
+                                 const DispatchRegisters& registers,
+                                 const std::string& name = "<machine code>");
 
   [[nodiscard]] const std::string& target() const;
   /// An offload bundle describes its first target, and `for_device` gives the module for another.
@@ -166,6 +174,9 @@ class Image {
   friend class Kernel;
   friend struct detail::ModuleState;
   struct State;
+  Image() = default;
+  void adopt(State state);
+
   std::shared_ptr<const State> state_;
 };
 
