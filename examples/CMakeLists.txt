@@ -22,6 +22,7 @@ endfunction()
 lanewise_example(fp4_tiles gfx950 "FAILED.*\n  block 0, wave 0, lane 1: ")
 lanewise_example(fp8_gemm gfx942 "FAILED.*nan, not ")
 lanewise_example(mx_gemm gfx950 "MXFP4 +ok\nMXFP8 +FAILED")
+add_subdirectory(fp4_casts)
 
 add_test(NAME examples/saxpy
          COMMAND lanewise run ${CMAKE_CURRENT_SOURCE_DIR}/saxpy.ptx --block 8 s32:8 f32:2.5

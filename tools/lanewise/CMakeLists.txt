@@ -5,7 +5,7 @@ add_executable(lanewise ${sources})
 target_link_libraries(lanewise PRIVATE lanewise::lanewise CLI11::CLI11)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS LANEWISE_VERSION="${PROJECT_VERSION}")
 lanewise_precompile(lanewise filesystem)
-lanewise_unoptimised(main.cpp fuzz_syntax.cpp)
+lanewise_unoptimised(main.cpp)
 
 # `lanewise coverage` reads the tests' recordings, as one string.
 file(GLOB recordings CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/recordings/*

@@ -1,34 +1,11 @@
 // Compares `mma` on every NVIDIA device with a slow model of that device's accumulation.
-#include <map>
-#include <optional>
 #include <random>
 
+#include "tests/executive/mma/model.h"
 #include "tests/support/kernels.h"
-#include "tests/support/matrix_terms.h"
 
 namespace lanewise::testing {
 namespace {
-
-const Encoding& encoding(const std::string& name) {
-  static const std::map<std::string, Encoding> all{
-      {"f32", single},      {"tf32", {8, 10, 127, Encoding::Specials::ieee, 13}},
-      {"f16", {5, 10, 15}}, {"bf16", {8, 7, 127}},
-      {"e5m2", {5, 2, 15}}, {"e4m3", {4, 3, 7, Encoding::Specials::top_nan}}};
-  return all.at(name);
-}
-
-using Terms = std::vector<Term>;
-
-std::optional<u32> special_result(const Terms& terms, const Encoding& to) {
-  const auto has_infinity = [&](s64 sign) {
-    return std::ranges::any_of(terms,
-                               [&](const Term& t) { return t.infinite && t.significand == sign; });
-  };
-  if (std::ranges::any_of(terms, &Term::nan) || (has_infinity(1) && has_infinity(-1)))
-    return low_bits(to.bits() - 1);
-  if (has_infinity(1) || has_infinity(-1)) return encode(has_infinity(1) ? 1 : -1, 999, to);
-  return std::nullopt;
-}
 
 struct Case {
   int sm;
@@ -40,20 +17,11 @@ struct Case {
   [[nodiscard]] int products() const { return sparse ? depth / 2 : depth; }
 
   [[nodiscard]] u32 fused(Terms terms, u32 c) const {
-    const Encoding& to = encoding(sum);
-    const bool is_short = is_fp8() && sm == 89;
-    terms.push_back(decode(c, to));
-    if (const std::optional<u32> special = special_result(terms, to)) return *special;
-    int top = sum == "f32" ? -132 : -20;
-    if (sm >= 90) --top;
-    for (const Term& term : terms) top = term.significand != 0 ? std::max(top, term.exponent) : top;
-    int unit = top - (sm >= 90 ? 25 : 24);
-    if (is_short) unit = top - 13;
-    s64 total = 0;
-    for (const Term& term : terms) total += chopped(term, unit);
-    if (sum == "f16") return encode(total, unit, to);
-    return is_short ? encode(total, unit, {8, 13, 127}, false) << 10
-                    : encode(total, unit, to, false);
+    const int floor = (sum == "f32" ? -132 : -20) - (sm >= 90 ? 1 : 0);
+    std::erase_if(terms, is_zero);
+    if (!is_fp8() || sm != 89) return fused_sum(terms, c, encoding(sum), sm >= 90 ? 25 : 24, floor);
+    const u32 result = fused_sum(terms, c, encoding(sum), 13, floor);
+    return sum == "f32" && !decode(result, single).nan ? result & ~0x3ffU : result;
   }
 
   [[nodiscard]] u32 add(u32 x, u32 y) const {
@@ -88,28 +56,6 @@ struct Case {
       c = fused(terms, c);
     }
     return c;
-  }
-};
-
-/// A matrix in the registers of a warp, by the manual's formulas.
-struct Fragment {
-  Encoding type;
-  int lines, length, run;
-  std::vector<u32> codes = std::vector<u32>(std::size_t{1} * lines * length);
-
-  [[nodiscard]] int words() const { return lines * length * type.bits() / 1024; }
-  u32& at(int line, int place) { return codes[line * length + place]; }
-
-  /// Each register of all lanes in turn.
-  [[nodiscard]] std::vector<u32> registers() const {
-    std::vector<u32> all(std::size_t{32} * words());
-    for (int i = 0; i < lines * length; ++i) {
-      const int line = i / length, place = i % length;
-      const int bit =
-          ((place / (4 * run) * (lines / 8) + line / 8) * run + place % run) * type.bits();
-      all[bit / 32 * 32 + line % 8 * 4 + place / run % 4] |= codes[i] << bit % 32;
-    }
-    return all;
   }
 };
 
