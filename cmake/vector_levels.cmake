@@ -31,7 +31,8 @@ function(lanewise_add_vectorised target)
     set_target_properties(${objects} PROPERTIES LANEWISE_ENTRY ${entry})
     add_custom_command(
       OUTPUT ${merged}
-      COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${merged} $<TARGET_OBJECTS:${objects}>
+      COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${merged}
+              "$<FILTER:$<TARGET_OBJECTS:${objects}>,EXCLUDE,pch$>"
       COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${entry}
               --keep-global-symbol=___asan_globals_registered ${merged}
       DEPENDS ${objects} $<TARGET_OBJECTS:${objects}>

@@ -37,7 +37,7 @@ struct Register {
 /// The source instruction that some IR came from.
 struct Origin {
   std::string_view text;  ///< The builder keeps a copy of it in `Kernel::origin_texts`.
-  u32 position = 0;  ///< A line in text, a byte address in machine code.
+  u32 position = 0;       ///< A line in text, a byte address in machine code.
   SourceLine source = {};
   Ordering ordering = {};
 };
@@ -73,7 +73,7 @@ struct Kernel {
 
   std::vector<Parameter> parameters;
   std::vector<HiddenParameter> hidden_parameters;
-  u32 parameter_bytes = 0;  ///< Hidden ones included.
+  u32 parameter_bytes = 0;                       ///< Hidden ones included.
   std::shared_ptr<const HostServices> services;  ///< Null for a kernel that asks for none.
 
   u32 shared_base = 0;   ///< The lowest valid shared address.

@@ -43,7 +43,8 @@ class Verifier {
     if (!holds) refuse(instruction, problem);
   }
 
-  [[noreturn, gnu::noinline]] void refuse(const Instruction& instruction, const char* problem) const {
+  [[noreturn, gnu::noinline]] void refuse(const Instruction& instruction,
+                                          const char* problem) const {
     fail(ErrorKind::internal, "bad IR in kernel '{}': {}\n{}\n  from {}", kernel_.name, problem,
          print(instruction), kernel_.describe_origin(instruction.origin));
   }

@@ -17,7 +17,8 @@ struct Part {
   std::string target, name, content;
 };
 
-/// The modules of an offload bundle, a fatbin or a cubin, one for each target. Other files have none.
+/// The modules of an offload bundle, a fatbin or a cubin, one for each target. Other files have
+/// none.
 std::vector<Part> unbundle(std::string_view image, const std::string& name);
 
 /// The newest of the parts that run on the device, or null.

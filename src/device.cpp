@@ -36,8 +36,8 @@ Device::Device(const Settings& settings)
           settings.threads != 0 ? settings.threads : tbb::info::default_concurrency(),
           vector_level(settings.vector_level), settings.step_limit,
           executive::jit::find_mode(settings.jit),
-          executive::GlobalMemory(
-              std::min(settings.heap_bytes, executive::GlobalMemory::capacity), settings.host_memory)}) {
+          executive::GlobalMemory(std::min(settings.heap_bytes, executive::GlobalMemory::capacity),
+                                  settings.host_memory)}) {
   const auto checks = executive::checks::Selection::parse(settings.checks, "the setting `checks`");
   if (checks.any()) state_->observers.emplace_back([checks] { return make_observer(checks); });
   state_->findings_file = settings.findings_file;
@@ -120,8 +120,9 @@ Kernel Module::kernel(std::string_view name) const {
   if (!state_->programs[index]) {
     std::vector<std::unique_ptr<executive::Observer>> observers;
     for (const auto& make : state_->device->observers) observers.push_back(make());
-    auto program = std::make_unique<executive::Program>(
-        state_->image->module.kernels[index].roomy_copy(), state_->device->level, std::move(observers));
+    auto program =
+        std::make_unique<executive::Program>(state_->image->module.kernels[index].roomy_copy(),
+                                             state_->device->level, std::move(observers));
     executive::jit::attach(*program, state_->device->level, state_->device->jit);
     state_->programs[index] = std::move(program);
   }

@@ -87,7 +87,8 @@ Image Image::for_device(std::string_view device) const {
   const parser::Part* other = parser::best_part(state_->others, model);
   if (other == nullptr) return *this;
   const std::vector<parser::Part> rivals{{target()}, {other->target}};
-  return parser::best_part(rivals, model) == rivals.data() ? *this : Image(other->content, other->name);
+  return parser::best_part(rivals, model) == rivals.data() ? *this
+                                                           : Image(other->content, other->name);
 }
 
 bool Image::runs_on(std::string_view device) const {

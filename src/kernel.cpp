@@ -83,8 +83,9 @@ LaunchShape with_cluster(LaunchShape shape, const ir::Kernel& kernel,
 
 void check_residency(const LaunchShape& shape, const ir::Kernel& kernel,
                      const ir::DeviceModel& device) {
-  const u64 most = device.processors * Processor(device).resident_blocks(
-                                           shape.block.volume(), kernel.shared_bytes + shape.shared_bytes);
+  const u64 most =
+      device.processors * Processor(device).resident_blocks(
+                              shape.block.volume(), kernel.shared_bytes + shape.shared_bytes);
   if (shape.grid.volume() > most) {
     fail(ErrorKind::grid_too_large,
          "a cooperative launch of {} blocks of kernel '{}', of which {} holds at most {}",
@@ -169,7 +170,8 @@ void launch_from(const detail::ModuleState& module, std::size_t index, const Lau
                           shape.cluster.value_or(Dim3{}), shape.shared_bytes, block,
                           module.segment_addresses, device.threads, device.step_limit,
                           shape.cluster.has_value(), executive::address_of(workspace.get()),
-                          shape.cancelled ? &shape.cancelled : nullptr, services ? &*services : nullptr});
+                          shape.cancelled ? &shape.cancelled : nullptr,
+                          services ? &*services : nullptr});
   } catch (const FindingError& error) {
     if (device.findings_file.empty() || append_findings(device.findings_file, error.findings()))
       throw;

@@ -34,7 +34,9 @@ u64 number(const char* name, u64 otherwise, u64 most) {
 
 }  // namespace
 
-unsigned device_count_from_environment() { return number("LANEWISE_DEVICE_COUNT", 1, most_devices); }
+unsigned device_count_from_environment() {
+  return number("LANEWISE_DEVICE_COUNT", 1, most_devices);
+}
 
 Settings Settings::from_environment(std::string_view device) {
   Settings settings;

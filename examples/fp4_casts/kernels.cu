@@ -50,10 +50,10 @@ __device__ void cast(Vector<Wide, pairs>* values, Vector<Pair, pairs>* codes, bo
       Vector<Wide, width / 2>* values, Vector<Pair, width / 2>* codes, bool toward_zero) { \
     cast(values, codes, toward_zero);                                                      \
   }
-#define CASTS(name, Wide)                                                           \
-  CAST(name, Wide, 2)                                                               \
-  CAST(name, Wide, 4) CAST(name, Wide, 8) CAST(name, Wide, 16) CAST(name, Wide, 32) \
-      CAST(name, Wide, 64)
+#define CASTS(name, Wide) \
+  CAST(name, Wide, 2)     \
+  CAST(name, Wide, 4)     \
+  CAST(name, Wide, 8) CAST(name, Wide, 16) CAST(name, Wide, 32) CAST(name, Wide, 64)
 
 CASTS(f16, half2)
 CASTS(bf16, nv_bfloat162)

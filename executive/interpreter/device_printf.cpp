@@ -103,8 +103,9 @@ struct PackedArguments {
   std::string_view rest;
 
   [[nodiscard]] bool serve(const Conversion& conversion) const {
-    const bool known = conversion.is_common() ||
-                       (conversion.is_integer() && (conversion.length == "hh" || conversion.is_wide()));
+    const bool known =
+        conversion.is_common() ||
+        (conversion.is_integer() && (conversion.length == "hh" || conversion.is_wide()));
     return known && rest.size() >= conversion.arguments() * sizeof(u64);
   }
 
@@ -134,7 +135,8 @@ class Printer {
       output_ += take_word(text, '%');
       if (last) break;
       const std::string_view start = text;
-      const Conversion conversion = take_conversion(text, std::is_same_v<Arguments, PackedArguments>);
+      const Conversion conversion =
+          take_conversion(text, std::is_same_v<Arguments, PackedArguments>);
       if (conversion.letter == "%") {
         output_ += '%';
       } else if (arguments_.serve(conversion)) {
@@ -155,7 +157,8 @@ class Printer {
     s64 value = text == "*" ? argument<s32>() : otherwise;
     const auto error = std::from_chars(text.begin(), text.end(), value).ec;
     if (error == std::errc::result_out_of_range || std::abs(value) > most_width)
-      arguments_.refuse(fmt::format("a width or precision in printf can be at most {}", most_width));
+      arguments_.refuse(
+          fmt::format("a width or precision in printf can be at most {}", most_width));
     return value;
   }
 

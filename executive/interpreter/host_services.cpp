@@ -69,7 +69,8 @@ HostServices::HostServices(const ir::HostServices& wanted, GlobalMemory& memory,
     : wanted_(wanted), memory_(memory), packets_(std::bit_ceil(waves + 1)) {
   if (wanted.hostcall_offset) {
     const u64 payloads = Hostcalls::header(0, packets_);
-    const u64 buffer = memory.allocate(payloads + packets_ * sizeof(Payload), "the hostcall buffer");
+    const u64 buffer =
+        memory.allocate(payloads + packets_ * sizeof(Payload), "the hostcall buffer");
     *at<Hostcalls>(buffer) = {
         .headers = Hostcalls::header(buffer, 0),
         .payloads = buffer + payloads,
@@ -138,7 +139,8 @@ void HostServices::serve(const Frame& frame) {
   u64 next = std::atomic_ref(at<Hostcalls>(hostcall_buffer_)->ready_stack).exchange(0);
   try {
     for (u64 served = 0; next != 0; ++served) {
-      if (served == packets_) fail(ErrorKind::illegal_instruction, "the hostcall buffer is corrupt");
+      if (served == packets_)
+        fail(ErrorKind::illegal_instruction, "the hostcall buffer is corrupt");
       const u64 packet = next % packets_;
       PacketHeader& header = *at<PacketHeader>(Hostcalls::header(hostcall_buffer_, packet));
       if (header.service != printf_service) {

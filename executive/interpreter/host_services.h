@@ -17,8 +17,8 @@ class HostServices {
  public:
   /// Allocates the buffers that the kernel asks for, and puts their addresses among its parameters.
   /// `waves` is the most that can be resident at once.
-  HostServices(const ir::HostServices& wanted, GlobalMemory& memory, std::span<std::byte> parameters,
-               u64 waves);
+  HostServices(const ir::HostServices& wanted, GlobalMemory& memory,
+               std::span<std::byte> parameters, u64 waves);
   HostServices(const HostServices&) = delete;
   HostServices& operator=(const HostServices&) = delete;
   /// Prints what buffered `printf` wrote, also after a fault.

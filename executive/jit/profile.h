@@ -35,10 +35,10 @@ struct Site {
   const ir::Instruction* source;
 
   u64 count = 0;
-  u64 full = 0;      ///< Runs with every lane active.
-  u64 straight = 0;  ///< Runs after which the same lanes were at the next step,
-  u64 taken = 0;     ///< or at another.
-  u64 lanes = 0;     ///< Those that were ever active.
+  u64 full = 0;          ///< Runs with every lane active.
+  u64 straight = 0;      ///< Runs after which the same lanes were at the next step,
+  u64 taken = 0;         ///< or at another.
+  u64 lanes = 0;         ///< Those that were ever active.
   bool met_nan = false;  ///< Among the inputs of arithmetic.
   std::vector<Pattern> inputs;
 

@@ -62,7 +62,8 @@ std::optional<Region> HostMappings::find(u64 address) {
     // One buffer may lie across two mappings, and so may one access to it.
     for (std::size_t i = 1; i < regions.size(); ++i) {
       Region& before = regions[i - 1];
-      if (before.begin + before.size == regions[i].begin && before.read_only == regions[i].read_only)
+      if (before.begin + before.size == regions[i].begin &&
+          before.read_only == regions[i].read_only)
         before.size += regions[i].size;
     }
     // The later of two overlapping regions reaches further, so it must be found first.

@@ -11,8 +11,8 @@ ir::Module lower_bare_code(std::string_view code, std::string_view target,
   if (!chip)
     fail(ErrorKind::wrong_target, "{}: machine code is for gfx942 or gfx950, not {}", name, target);
   if (code.size() < sizeof(u32) || code.size() > most_image_bytes) {
-    fail(ErrorKind::invalid_image, "{}: machine code has from 4 bytes to {} GiB, not {} bytes", name,
-         most_image_bytes >> 30, code.size());
+    fail(ErrorKind::invalid_image, "{}: machine code has from 4 bytes to {} GiB, not {} bytes",
+         name, most_image_bytes >> 30, code.size());
   }
   const std::span bytes = std::as_bytes(std::span(code));
   const CodeObject object{.name = name,

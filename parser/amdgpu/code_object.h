@@ -36,7 +36,7 @@ struct AddressRange {
 struct CodeObject {
   std::string name;  ///< Of the file.
   Chip chip = Chip::gfx942;
-  bool sram_ecc = true;             ///< False only if it was built for `sramecc-`.
+  bool sram_ecc = true;  ///< False only if it was built for `sramecc-`.
   /// Whether the image stays where its owner put it. Its address is then the first parameter.
   bool in_place = false;
   ir::Segment image;                ///< Everything that is loaded. An address is an offset into it.

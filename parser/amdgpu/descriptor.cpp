@@ -56,8 +56,7 @@ std::vector<StartValue> user_scalars(const Bytes& bytes, u32 packet_offset) {
 void add_system_scalars(std::vector<StartValue>& values, u32 resources2, u32 packet_offset) {
   u32 next = BitField{1, 5}.of(resources2);
   for (u32 axis = 0; axis < 3; ++axis) {
-    if (BitField{7 + axis}.of(resources2) != 0)
-      values.push_back({next++, Kind::block_id, axis});
+    if (BitField{7 + axis}.of(resources2) != 0) values.push_back({next++, Kind::block_id, axis});
     values.push_back({code::ttmp + 8 + axis, Kind::block_id, axis});
   }
   if (BitField{10}.of(resources2) != 0) values.push_back({next, Kind::workgroup_info});
@@ -150,7 +149,8 @@ Descriptor::Descriptor(const CodeObject& object, const KernelRecord& record, u64
 }
 
 Descriptor::Descriptor(const DispatchRegisters& registers)
-    : local_bytes(registers.scratch_bytes), packet_offset(align_up(sizeof(u64) + 32 * sizeof(u32), 64)) {
+    : local_bytes(registers.scratch_bytes),
+      packet_offset(align_up(sizeof(u64) + 32 * sizeof(u32), 64)) {
   if (local_bytes > most_local_bytes)
     fail(ErrorKind::invalid_value, "a thread can have at most 256 KiB of scratch");
   read_resources(*this, registers.rsrc1, registers.rsrc2, registers.rsrc3);

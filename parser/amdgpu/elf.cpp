@@ -63,8 +63,7 @@ class Reader {
     if (header_.e_ident[EI_CLASS] != ELFCLASS64 || header_.e_ident[EI_DATA] != ELFDATA2LSB ||
         header_.e_machine != EM_AMDGPU || header_.e_ident[EI_OSABI] != hsa_abi) {
       refuse(offsetof(Elf64_Ehdr, e_machine),
-             "this ELF file is not an amdgcn-amd-amdhsa code object",
-             ErrorKind::wrong_target);
+             "this ELF file is not an amdgcn-amd-amdhsa code object", ErrorKind::wrong_target);
     }
     read_target();
     if (const unsigned version = header_.e_ident[EI_ABIVERSION] + 2; version < 4 || version > 6) {
@@ -220,7 +219,8 @@ std::size_t elf_size(const char* file) {
   for (unsigned i = 0; i < header.e_shnum; ++i) {
     const auto section = header_at<Elf64_Shdr>(file, header.e_shoff + i * sizeof(Elf64_Shdr));
     // A cubin has types of its own for sections that take no room.
-    if (section.sh_type != SHT_NOBITS && (header.e_machine != EM_CUDA || section.sh_type < SHT_LOPROC))
+    if (section.sh_type != SHT_NOBITS &&
+        (header.e_machine != EM_CUDA || section.sh_type < SHT_LOPROC))
       size = std::max(size, section.sh_offset + section.sh_size);
   }
   return size;

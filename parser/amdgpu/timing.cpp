@@ -47,7 +47,8 @@ void add_operands(Timing& timing, const Decoded& instruction) {
     if (operand == code::off || (operand >= code::scalar_registers && operand < code::vgpr))
       continue;
     const bool is_mask = slot.type.kind == OperandType::Kind::mask;
-    const RegisterRun run{static_cast<u16>(operand), is_mask ? u16{2} : slot.type.words};
+    const RegisterRun run{static_cast<u16>(operand),
+                          static_cast<u16>(is_mask ? 2 : slot.type.words)};
     if (slot.role == Role::result) {
       timing.writes.push_back(run);
       continue;

@@ -95,7 +95,8 @@ std::optional<Part> ptx_in_cubin(std::string_view file, const std::string& name)
       reader.bytes(section(header.e_shstrndx).sh_offset, section(header.e_shstrndx).sh_size);
   for (u64 i = 0; i < header.e_shnum; ++i) {
     const Elf64_Shdr each = section(i);
-    if (each.sh_name > names.size() || !names.substr(each.sh_name).starts_with(".nv_debug_ptx_txt\0"sv))
+    if (each.sh_name > names.size() ||
+        !names.substr(each.sh_name).starts_with(".nv_debug_ptx_txt\0"sv))
       continue;
     std::string text(reader.bytes(each.sh_offset, each.sh_size));
     std::ranges::replace(text, '\0', '\n');
@@ -167,7 +168,8 @@ std::vector<Part> read(std::string_view file, const std::string& name) {
 std::size_t size_at(const char* file) {
   Header header{};
   std::memcpy(&header, file, sizeof(header));
-  return header.entries_size > most_module_bytes ? sizeof(header) : header.size + header.entries_size;
+  return header.entries_size > most_module_bytes ? sizeof(header)
+                                                 : header.size + header.entries_size;
 }
 
 }  // namespace lanewise::parser::fatbin

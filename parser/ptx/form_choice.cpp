@@ -69,7 +69,8 @@ FormChoice choose(const Statement& statement, const SourceText& source) {
 
 FormChoice& FormChoices::of(const Statement& statement, const SourceText& source) {
   std::vector<FormChoice>& known = by_spelling_[statement.name];
-  const auto found = std::ranges::find(known, statement.operands.size(), &FormChoice::operand_count);
+  const auto found =
+      std::ranges::find(known, statement.operands.size(), &FormChoice::operand_count);
   return found != known.end() ? *found : known.emplace_back(choose(statement, source));
 }
 

@@ -57,7 +57,9 @@ struct Unit {
   std::set<u32> dropped;              ///< Declarations that nothing will refer to, by offset.
 };
 
-bool in_word(char c) { return std::isalnum(static_cast<u8>(c)) != 0 || c == '_' || c == '$' || c == '%'; }
+bool in_word(char c) {
+  return std::isalnum(static_cast<u8>(c)) != 0 || c == '_' || c == '$' || c == '%';
+}
 
 /// The next comment, string, word or other character.
 std::string_view token_at(std::string_view text) {
@@ -81,7 +83,8 @@ void append(const Unit& unit, std::size_t index, u64& files, std::string& out) {
   bool file_follows = false;
   for (std::size_t at = last.offset + last.text.size(); at < text.size();) {
     const std::string_view token = token_at(text.substr(at));
-    if (u64 file = 0; file_follows && std::from_chars(token.begin(), token.end(), file).ec == std::errc{}) {
+    if (u64 file = 0;
+        file_follows && std::from_chars(token.begin(), token.end(), file).ec == std::errc{}) {
       files = std::max(files, first_file + file);
       out += std::to_string(first_file + file);
     } else {

@@ -67,8 +67,9 @@ SyntaxBuilder::SyntaxBuilder(const SourceText& source) : source(source) {
 }
 
 Expression* SyntaxBuilder::make(Kind kind, Span span) {
-  void* place = spare_.empty() ? syntax.arena->memory.allocate(sizeof(Expression), alignof(Expression))
-                               : spare_.back();
+  void* place = spare_.empty()
+                    ? syntax.arena->memory.allocate(sizeof(Expression), alignof(Expression))
+                    : spare_.back();
   if (!spare_.empty()) spare_.pop_back();
   return new (place) Expression{.kind = kind, .offset = span.begin, .text = text(span)};
 }
@@ -112,8 +113,8 @@ void SyntaxBuilder::extend(Expressions& list, const Expression* item) {
   const std::size_t size = list.size();
   auto** items = const_cast<const Expression**>(list.data());  // NOLINT(*-const-cast): ours to fill
   if (size == 0 || (size >= least_room && std::has_single_bit(size))) {
-    items = static_cast<const Expression**>(
-        syntax.arena->memory.allocate(std::max(least_room, 2 * size) * sizeof(void*), alignof(void*)));
+    items = static_cast<const Expression**>(syntax.arena->memory.allocate(
+        std::max(least_room, 2 * size) * sizeof(void*), alignof(void*)));
     std::ranges::copy(list, items);
   }
   items[size] = item;
@@ -249,9 +250,9 @@ void SyntaxBuilder::add_declared_to_module() {
 
 void SyntaxBuilder::begin_function(const Expression* linkage, bool is_entry) {
   source_line = {};
-  syntax.functions.push_back(
-      {.is_entry = is_entry, .linkage = linkage != nullptr ? linkage->items : Expressions{},
-       .body = std::pmr::deque<Statement>(&syntax.arena->memory)});
+  syntax.functions.push_back({.is_entry = is_entry,
+                              .linkage = linkage != nullptr ? linkage->items : Expressions{},
+                              .body = std::pmr::deque<Statement>(&syntax.arena->memory)});
 }
 
 Statement& SyntaxBuilder::add(Statement::Kind kind, Span span) {

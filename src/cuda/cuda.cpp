@@ -69,12 +69,14 @@ void driver::find_entry_point(const char* name, void*& function, int version, u6
   const auto symbol = [](const std::string& text) { return exported(revisions, text); };
   const Revisions* row = std::ranges::find(revisions, name, &Revisions::name);
   const std::array since = row != std::end(revisions) ? row->since : std::array{3020, 0, 0};
-  const auto revision = 1 + std::ranges::count_if(since, [&](int v) { return v != 0 && v <= version; });
+  const auto revision =
+      1 + std::ranges::count_if(since, [&](int v) { return v != 0 && v <= version; });
   std::string chosen = fmt::format("{}_v{}", name, revision);
   if (symbol(chosen) == nullptr) chosen = name;
   function = symbol(chosen);
   for (const char* suffix : {"_ptds", "_ptsz"}) {
-    if (flags == per_thread && symbol(chosen + suffix) != nullptr) function = symbol(chosen + suffix);
+    if (flags == per_thread && symbol(chosen + suffix) != nullptr)
+      function = symbol(chosen + suffix);
   }
   give(outcome, function != nullptr ? 0 : 1);
 }

@@ -107,7 +107,9 @@ inline Fill fill_3d(Pitched to, int value, Extent extent) {
 inline Fill fill_2d(u64 to, std::size_t pitch, int value, std::size_t width, std::size_t height) {
   return fill_3d({to, pitch}, value, {width, height});
 }
-inline Fill fill_1d(u64 to, int value, std::size_t bytes) { return fill_2d(to, 0, value, bytes, 1); }
+inline Fill fill_1d(u64 to, int value, std::size_t bytes) {
+  return fill_2d(to, 0, value, bytes, 1);
+}
 
 inline Pitched allocate_3d(Extent extent) {
   Pitched result{0, 0, extent.width, extent.height};

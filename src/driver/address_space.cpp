@@ -130,7 +130,8 @@ Access pool_access(Pool& pool, const Location& location) {
 std::shared_ptr<Allocation> new_allocation(Pool& pool, std::size_t bytes) {
   require(pool.most_bytes == 0 || bytes <= pool.most_bytes - pool.attributes[used],
           Status::out_of_memory);
-  auto allocation = new_allocation(context().gpu == pool.gpu ? context() : *pool.gpu->primary, bytes);
+  auto allocation =
+      new_allocation(context().gpu == pool.gpu ? context() : *pool.gpu->primary, bytes);
   allocation->pool = share(pool);
   return allocation;
 }

@@ -22,7 +22,8 @@ enum Attribute : u16 {
 struct Row {
   int hip_number, value;
 };
-constexpr Row rows[] = {{-1, 0},
+constexpr Row rows[] = {
+    {-1, 0},
 #define ATTRIBUTE(name, ...) {__VA_ARGS__},
 #include "src/driver/attributes.inc"
 #undef ATTRIBUTE
@@ -33,14 +34,13 @@ struct Product {
   unsigned version;
   int clock, memory_clock, memory_bus, l2_bytes, double_ratio;
 };
-constexpr Product products[] = {
-    {80, 1'410'000, 1'593'000, 5120, 40 << 20, 2},   // A100
-    {89, 2'520'000, 10'501'000, 384, 72 << 20, 64},  // RTX 4090
-    {90, 1'980'000, 2'619'000, 5120, 50 << 20, 2},   // H100
-    {100, 1'965'000, 3'996'000, 7680, 126 << 20, 2},  // B200
-    {120, 2'407'000, 14'001'000, 512, 96 << 20, 64},  // RTX 5090
-    {942, 2'100'000, 1'300'000, 8192, 4 << 20, 2},    // MI300X
-    {950, 2'400'000, 2'000'000, 8192, 4 << 20, 2}};   // MI355X
+constexpr Product products[] = {{80, 1'410'000, 1'593'000, 5120, 40 << 20, 2},    // A100
+                                {89, 2'520'000, 10'501'000, 384, 72 << 20, 64},   // RTX 4090
+                                {90, 1'980'000, 2'619'000, 5120, 50 << 20, 2},    // H100
+                                {100, 1'965'000, 3'996'000, 7680, 126 << 20, 2},  // B200
+                                {120, 2'407'000, 14'001'000, 512, 96 << 20, 64},  // RTX 5090
+                                {942, 2'100'000, 1'300'000, 8192, 4 << 20, 2},    // MI300X
+                                {950, 2'400'000, 2'000'000, 8192, 4 << 20, 2}};   // MI355X
 
 using Values = std::array<int, attribute_count>;
 
@@ -88,10 +88,13 @@ int hip_attribute(int number, const Values& values) {
   if (number >= 0 && row != std::end(rows)) return values[row - rows];
   if (number == total_memory) return INT32_MAX;
   if (number >= 0 && number <= last_shared) return 0;
-  const std::map<int, int> of_amd{{0, amd_timer_clock},     {2, values[processor_shared]},
+  const std::map<int, int> of_amd{{0, amd_timer_clock},
+                                  {2, values[processor_shared]},
                                   {11, 1},  // The host reaches all memory.
-                                  {15, values[processors]}, {16, 1},  // Fine-grained memory.
-                                  {17, amd_wall_clock},     {18, amd_dies},
+                                  {15, values[processors]},
+                                  {16, 1},  // Fine-grained memory.
+                                  {17, amd_wall_clock},
+                                  {18, amd_dies},
                                   {19, 512}};  // Vector registers.
   require(number >= first_of_amd && number - first_of_amd <= 20);
   const auto found = of_amd.find(number - first_of_amd);
@@ -136,7 +139,9 @@ class Writer {
     std::memcpy(start_ + size_, &value, sizeof(T));
     size_ += sizeof(T);
   }
-  void skip(std::size_t bytes) { std::memset(start_ + std::exchange(size_, size_ + bytes), 0, bytes); }
+  void skip(std::size_t bytes) {
+    std::memset(start_ + std::exchange(size_, size_ + bytes), 0, bytes);
+  }
 
  private:
   std::byte* start_;

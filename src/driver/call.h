@@ -1,4 +1,5 @@
-// What surrounds every call of a drop-in library: the lock, the calling thread's state, and handles.
+// What surrounds every call of a drop-in library: the lock, the calling thread's state, and
+// handles.
 #pragma once
 
 #include <memory>

@@ -27,17 +27,20 @@ void spoil_unless(bool holds, Capture& capture, Status status) {
 /// Whether the legacy stream would wait for the capture.
 bool blocks(const Capture& capture, const Stream& stream) {
   return stream.is_legacy && std::ranges::any_of(capture.streams, [&](const Stream* other) {
-    return other->owner == stream.owner && other->flags != non_blocking;
-  });
+           return other->owner == stream.owner && other->flags != non_blocking;
+         });
 }
 
 void begin(Stream& stream, Graph* graph, std::vector<Node*> frontier, int mode) {
   require(mode >= global_mode && mode <= relaxed_mode);
   require(!stream.is_legacy, Status::stream_capture_unsupported);
   require(!stream.capture, Status::illegal_state);
-  stream.capture = std::make_shared<Capture>(
-      Capture{share(graph != nullptr ? *graph : *create_graph(0)), {&stream}, mode,
-              thread_state().id, graph == nullptr});
+  stream.capture =
+      std::make_shared<Capture>(Capture{share(graph != nullptr ? *graph : *create_graph(0)),
+                                        {&stream},
+                                        mode,
+                                        thread_state().id,
+                                        graph == nullptr});
   stream.frontier = std::move(frontier);
   platform().captures.push_back(stream.capture);
 }

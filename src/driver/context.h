@@ -40,7 +40,7 @@ struct Context : Object {
   Status fault = Status::success;
   std::array<std::size_t, 7> limits{};
   int cache_config = 0;
-  unsigned running = 0;  ///< How many threads are doing work of its streams.
+  unsigned running = 0;                    ///< How many threads are doing work of its streams.
   std::set<const Context*> peers;          ///< Whose memory its kernels may use.
   std::map<u64, Stream*> default_streams;  ///< By thread, with the legacy stream at 0.
 };

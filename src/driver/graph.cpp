@@ -98,7 +98,9 @@ std::vector<Node*> nodes_where(const Graph& graph, Wanted wanted) {
   return nodes;
 }
 
-bool depends(const Node& node, const Node* on) { return std::ranges::count(node.dependencies, on) != 0; }
+bool depends(const Node& node, const Node* on) {
+  return std::ranges::count(node.dependencies, on) != 0;
+}
 
 /// Why one graph cannot take the work of another, if it cannot.
 UpdateResult compare(const Graph& old, const Graph& next) {
@@ -235,7 +237,8 @@ void list_edges(Graph& graph, Node** from, Node** to, u64* edges, std::size_t& c
   give_list(ends, to, edges, count);
 }
 
-void add_edges(Graph& graph, Node* const* from, Node* const* to, u64* /*edges*/, std::size_t count) {
+void add_edges(Graph& graph, Node* const* from, Node* const* to, u64* /*edges*/,
+               std::size_t count) {
   const auto starts = nodes_in(graph, from, count), ends = nodes_in(graph, to, count);
   for (std::size_t i = 0; i < count; ++i) {
     require(starts[i] != ends[i] && !depends(*ends[i], starts[i]));
@@ -246,13 +249,13 @@ void add_edges(Graph& graph, Node* const* from, Node* const* to, u64* /*edges*/,
 void remove_edges(Graph& graph, Node* const* from, Node* const* to, u64* /*edges*/,
                   std::size_t count) {
   const auto starts = nodes_in(graph, from, count), ends = nodes_in(graph, to, count);
-  for (std::size_t i = 0; i < count; ++i) require(std::erase(ends[i]->dependencies, starts[i]) != 0);
+  for (std::size_t i = 0; i < count; ++i)
+    require(std::erase(ends[i]->dependencies, starts[i]) != 0);
 }
 
 Executable* instantiate(Graph& graph, u64 flags) {
   constexpr u64 device_launch = 4;
-  if ((flags & device_launch) != 0)
-    fail(ErrorKind::unsupported, "kernels cannot launch graphs");
+  if ((flags & device_launch) != 0) fail(ErrorKind::unsupported, "kernels cannot launch graphs");
   require(flags < 16);
   const auto executable = std::make_shared<Executable>();
   executable->graph = copy_of(graph);

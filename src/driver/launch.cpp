@@ -42,7 +42,8 @@ std::size_t argument_bytes(const KernelInfo& info) {
   return bytes;
 }
 
-std::span<const std::byte> packed_arguments(const KernelInfo& info, void** arguments, void** extra) {
+std::span<const std::byte> packed_arguments(const KernelInfo& info, void** arguments,
+                                            void** extra) {
   constexpr u64 pointer_key = 1, size_key = 2, hip_end = 3;
   require(arguments == nullptr || extra == nullptr);
   const std::byte* packed = nullptr;
@@ -153,8 +154,8 @@ void launch_cooperative(const void* function, u32 grid_x, u32 grid_y, u32 grid_z
                         u32 block_y, u32 block_z, u32 shared_bytes, Stream& stream,
                         void** arguments) {
   launch(function,
-         shape_of({grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, true), stream,
-         arguments, nullptr);
+         shape_of({grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, true),
+         stream, arguments, nullptr);
 }
 
 int function_attribute(FunctionAttribute attribute, Function& function) {

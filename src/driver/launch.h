@@ -37,7 +37,8 @@ inline LaunchShape shape_of(Dim3 grid, Dim3 block, std::size_t shared_bytes,
 std::vector<const void*> apply(const LaunchAttribute* attributes, u32 count, LaunchShape& shape);
 
 /// Arguments come as a list of addresses, or packed in `extra`.
-void launch(const void* function, LaunchShape shape, Stream& stream, void** arguments, void** extra);
+void launch(const void* function, LaunchShape shape, Stream& stream, void** arguments,
+            void** extra);
 /// The same launch for later, with a copy of its arguments.
 KernelCall kernel_call(const void* function, LaunchShape shape, void** arguments, void** extra);
 
@@ -60,9 +61,22 @@ void launch_configured(const LaunchConfig<Size>& config, const void* function, v
 
 /// CUfunction_attribute and its twins.
 enum class FunctionAttribute : int {  // NOLINT(performance-enum-size)
-  most_threads, shared_bytes, constant_bytes, local_bytes, registers, ptx_version, binary_version,
-  caches_all, dynamic_shared_limit, carveout, needs_cluster, cluster_x, cluster_y, cluster_z,
-  large_clusters, cluster_scheduling
+  most_threads,
+  shared_bytes,
+  constant_bytes,
+  local_bytes,
+  registers,
+  ptx_version,
+  binary_version,
+  caches_all,
+  dynamic_shared_limit,
+  carveout,
+  needs_cluster,
+  cluster_x,
+  cluster_y,
+  cluster_z,
+  large_clusters,
+  cluster_scheduling
 };
 
 int function_attribute(FunctionAttribute attribute, Function& function);
@@ -72,7 +86,8 @@ void parameter_info(Function& function, std::size_t index, std::size_t& offset, 
 void function_hint(Function& function, int config);
 
 int resident_blocks(Function& function, int threads, std::size_t shared_bytes);
-/// `shared_for` gives the dynamic shared memory of a block size. Without it, that is `shared_bytes`.
+/// `shared_for` gives the dynamic shared memory of a block size. Without it, that is
+/// `shared_bytes`.
 void best_block(int& grid, int& block, Function& function, std::size_t (*shared_for)(int),
                 std::size_t shared_bytes, int most_threads);
 std::size_t available_shared_bytes(Function& function, int blocks, int threads);

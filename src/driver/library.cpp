@@ -45,9 +45,9 @@ const Image& image_of(Library& library) {
 }
 
 void enter_managed(const Library::Managed& variable) {
-  enter(std::make_shared<Allocation>(
-      Allocation{Allocation::Kind::managed, address_of(variable.storage.get()), variable.size,
-                 gpu_at(0).primary, 0, true, variable.storage}));
+  enter(std::make_shared<Allocation>(Allocation{Allocation::Kind::managed,
+                                                address_of(variable.storage.get()), variable.size,
+                                                gpu_at(0).primary, 0, true, variable.storage}));
 }
 
 /// HIP's kernels reach a managed variable through a pointer. With CUDA it is the host that does.
@@ -73,8 +73,8 @@ LoadedModule& module_in(Library& library, Context& context) {
   if (module && find_object(module.get()) != nullptr) return *module;
   if (library.home && library.home->first != context.gpu)
     fail(ErrorKind::unsupported, "code with __managed__ variables can run on only one device");
-  module = share(
-      add_module(context, image, library.home ? library.home->second : load_on(*context.gpu, image)));
+  module = share(add_module(context, image,
+                            library.home ? library.home->second : load_on(*context.gpu, image)));
   module->in_library = true;
   connect_managed(library, *module);
   return *module;
@@ -103,7 +103,8 @@ void Library::retiring() {
 
 LibraryKernel& LibraryKernel::from_handle(const void* handle) {
   const auto symbol = host_symbols().find(handle);
-  auto* kernel = symbol != host_symbols().end() ? symbol->second.kernel : find<LibraryKernel>(handle);
+  auto* kernel =
+      symbol != host_symbols().end() ? symbol->second.kernel : find<LibraryKernel>(handle);
   require(kernel != nullptr, is_driver_api() ? Status::invalid_handle : Status::invalid_function);
   return *kernel;
 }

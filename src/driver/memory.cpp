@@ -76,7 +76,7 @@ PointerValue pointer_value(int attribute, const Allocation* at, u64 address) {
   const PointerValue values[] = {
       {a.pool || a.kind == Kind::mapped ? 0 : address_of(a.owner), 8},
       {known * type, 4},
-      {known * address, 8},                            // For the device.
+      {known * address, 8},                                             // For the device.
       {at == nullptr || a.is_host() || managed != 0 ? address : 0, 8},  // For the host.
       {0, 0},  // The tokens, which are for other drivers.
       {a.synchronous ? 1 : managed, 4},
@@ -210,7 +210,8 @@ u64 allocate_pinned(std::size_t bytes, unsigned flags) {
 
 void release(u64 address) {
   release_if(address, [](const Allocation& a) {
-    return a.kind == Kind::device || a.kind == Kind::managed || (is_hip() && a.kind == Kind::pinned);
+    return a.kind == Kind::device || a.kind == Kind::managed ||
+           (is_hip() && a.kind == Kind::pinned);
   });
 }
 

@@ -30,7 +30,9 @@ Gpu& gpu_at(const Location& location);
 
 /// What each device may do, by ordinal. One that is not listed may do nothing.
 struct AccessList : std::map<int, Access> {
-  [[nodiscard]] Access of(int ordinal) const { return contains(ordinal) ? at(ordinal) : Access::none; }
+  [[nodiscard]] Access of(int ordinal) const {
+    return contains(ordinal) ? at(ordinal) : Access::none;
+  }
   void apply(const AccessRule* rules, std::size_t count);
 };
 
@@ -39,7 +41,7 @@ struct Pool : Object {
   static constexpr Status bad_handle = Status::invalid_value;
   Gpu* gpu = nullptr;
   AccessList access;
-  u64 most_bytes = 0;                    ///< No limit if zero.
+  u64 most_bytes = 0;                         ///< No limit if zero.
   std::array<u64, 9> attributes{0, 1, 1, 1};  ///< As the APIs number them.
 };
 
@@ -56,7 +58,7 @@ struct Allocation {
   std::shared_ptr<void> storage;  ///< Keeps the bytes, unless `buffer` or the client does.
   std::optional<Buffer> buffer;   ///< On its owner's device.
   std::shared_ptr<Pool> pool;
-  AccessList access;                              ///< For mapped memory.
+  AccessList access;                               ///< For mapped memory.
   std::map<int, std::pair<Access, Buffer>> views;  ///< On other devices, by ordinal.
   u64 id = next_id();
   bool synchronous = false;  ///< What the client set; copies always are.

@@ -3,7 +3,7 @@
 
 #include "src/driver/call.h"
 
-#define MISSING(api, name)                                                     \
+#define MISSING(api, name)                                                            \
   extern "C" __attribute__((visibility("default"))) lanewise::driver::Status name() { \
-    return lanewise::driver::missing({lanewise::driver::Api::api, #name});     \
+    return lanewise::driver::missing({lanewise::driver::Api::api, #name});            \
   }

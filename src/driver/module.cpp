@@ -107,10 +107,12 @@ Image image_at(const void* address) {
   const auto* start = static_cast<const char*>(address);
   require(start != nullptr);
   const std::string_view magic(start, strnlen(start, 4));
-  if (magic != Wrapper::cuda && magic != Wrapper::hip) return image_of(content_at(start), "<module>");
+  if (magic != Wrapper::cuda && magic != Wrapper::hip)
+    return image_of(content_at(start), "<module>");
   const auto& wrapper = *static_cast<const Wrapper*>(address);
   const std::string name = program_invocation_short_name;
-  if (magic == Wrapper::hip || wrapper.version != 2) return image_of(content_at(wrapper.code), name);
+  if (magic == Wrapper::hip || wrapper.version != 2)
+    return image_of(content_at(wrapper.code), name);
   std::vector<parser::Part> inputs;
   for (const char* const* input = wrapper.linked_from; *input != nullptr; ++input)
     inputs.push_back(link_input(content_at(*input), name));

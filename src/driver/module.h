@@ -67,7 +67,8 @@ Image image_in_file(const char* path);
 LoadedModule& add_module(Context& owner, const Image& image, const Module& module);
 Module load_on(const Gpu& gpu, const Image& image);
 LoadedModule* load_data(const void* address);
-LoadedModule* load_data_with(const void* address, unsigned count, const int* options, void** values);
+LoadedModule* load_data_with(const void* address, unsigned count, const int* options,
+                             void** values);
 LoadedModule* load_file(const char* path);
 void unload(LoadedModule& module);
 Function* module_function(LoadedModule& module, const char* name);

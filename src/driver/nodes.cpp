@@ -9,8 +9,9 @@ KernelCall call_of(const KernelParameters& parameters) {
 
 void kernel_parameters(Node& node, KernelParameters& result) {
   const auto& call = work_of<KernelCall>(node);
-  result = {call.handle, call.shape.grid, call.shape.block, call.shape.shared_bytes,
-            const_cast<void**>(call.arguments.data())};  // NOLINT(*-const-cast): as the APIs have it
+  result = {
+      call.handle, call.shape.grid, call.shape.block, call.shape.shared_bytes,
+      const_cast<void**>(call.arguments.data())};  // NOLINT(*-const-cast): as the APIs have it
 }
 
 void set_kernel_attribute(Node& node, int attribute, const std::array<u32, 16>& value) {
@@ -22,7 +23,8 @@ void set_kernel_attribute(Node& node, int attribute, const std::array<u32, 16>& 
 
 void fill_parameters(Node& node, FillParameters& result) {
   const auto& [to, extent, value, size] = work_of<Fill>(node);
-  result = {to.address, to.pitch, static_cast<u32>(value), size, extent.width / size, extent.height};
+  result = {to.address,          to.pitch,     static_cast<u32>(value), size,
+            extent.width / size, extent.height};
 }
 
 Free free_of(u64 address) {
@@ -61,7 +63,8 @@ Work other_work(GenericNode& node) {
     case GenericNode::free:
       return free_of(node.as<u64>());
     default:
-      fail(ErrorKind::unsupported, "{}: nodes of type {} are not supported", entry().name, node.type);
+      fail(ErrorKind::unsupported, "{}: nodes of type {} are not supported", entry().name,
+           node.type);
   }
 }
 

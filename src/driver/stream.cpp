@@ -38,22 +38,22 @@ void check(const Work& work) {
 }
 
 void perform(const Work& work) {
-  std::visit(Overloaded{[](const KernelCall& call) { perform(call); },
-                        [](const Copy& copy) { perform(copy); },
-                        [](const Fill& fill) { perform(fill); },
-                        [](const HostCall& call) {
-                          const Unlocked unlocked(Unlocked::For::host);
-                          call.function(call.data);
-                        },
-                        [](const ChildGraph& child) { perform(*child.graph); },
-                        [](const Nothing&) {}, [](const EventWait&) {},
-                        [](const EventRecord& record) {
-                          record.event->time = Clock::now();
-                          record.event->capture = nullptr;
-                        },
-                        [](const Allocate& allocate) { enter(allocate.allocation); },
-                        [](const Free& free) { remove(free.address); }},
-             work);
+  std::visit(
+      Overloaded{[](const KernelCall& call) { perform(call); },
+                 [](const Copy& copy) { perform(copy); }, [](const Fill& fill) { perform(fill); },
+                 [](const HostCall& call) {
+                   const Unlocked unlocked(Unlocked::For::host);
+                   call.function(call.data);
+                 },
+                 [](const ChildGraph& child) { perform(*child.graph); }, [](const Nothing&) {},
+                 [](const EventWait&) {},
+                 [](const EventRecord& record) {
+                   record.event->time = Clock::now();
+                   record.event->capture = nullptr;
+                 },
+                 [](const Allocate& allocate) { enter(allocate.allocation); },
+                 [](const Free& free) { remove(free.address); }},
+      work);
 }
 
 Stream& Stream::from_handle(const void* handle) {
@@ -186,7 +186,8 @@ void release_in_stream(u64 address, Stream& stream) {
   submit(stream, Free{address});
 }
 
-void wait_for_value(Stream& stream, u64 address, unsigned size, u64 value, unsigned test, u64 mask) {
+void wait_for_value(Stream& stream, u64 address, unsigned size, u64 value, unsigned test,
+                    u64 mask) {
   constexpr std::chrono::seconds patience(5);
   if (stream.capture) fail(ErrorKind::unsupported, "{} cannot be captured", entry().name);
   require(test < 4 && address % size == 0);

@@ -86,8 +86,9 @@ void check(const Fill& fill) {
 void perform(const Copy& copy) {
   if (copy.extent.empty()) return;
   const Reach to(copy.to, copy.extent), from(copy.from, copy.extent);
-  for_each_row(copy.extent,
-               [&](u64 y, u64 z) { std::memmove(to.row(y, z), from.row(y, z), copy.extent.width); });
+  for_each_row(copy.extent, [&](u64 y, u64 z) {
+    std::memmove(to.row(y, z), from.row(y, z), copy.extent.width);
+  });
 }
 
 void perform(const Fill& fill) {
@@ -100,7 +101,8 @@ void perform(const Fill& fill) {
 }
 
 Place TypedAddress::place(u64 pitch, u64 rows, u64 x, u64 y, u64 z) const {
-  const int host_type = 1, device_type = 2, array_type = is_hip() ? 10 : 3, unified = array_type + 1;
+  const int host_type = 1, device_type = 2, array_type = is_hip() ? 10 : 3,
+            unified = array_type + 1;
   if (type == array_type) fail(ErrorKind::unsupported, "copies of arrays are not supported");
   require(type == host_type || type == device_type || type == unified);
   if (type == host_type) return {host, Place::In::host, pitch, rows, x, y, z};

@@ -96,8 +96,7 @@ class Trial {
     const Buffer out = device.allocate(kernel_.out_bytes, "out");
     const Buffer in = device.allocate(RandomKernel::in_bytes, "in");
     std::ranges::copy(input_bytes(), in.as<char>().begin());
-    kernel.launch({{kernel_.blocks}, {kernel_.width, kernel_.height}},
-                                          {out, in, RandomKernel::n});
+    kernel.launch({{kernel_.blocks}, {kernel_.width, kernel_.height}}, {out, in, RandomKernel::n});
     ++launches;
     const std::string_view got(out.as<char>().data(), out.size());
     if (got == expected_) return;

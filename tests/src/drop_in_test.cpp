@@ -133,8 +133,8 @@ TEST_F(Cuda, ThreadsAndForkedChildrenAllLaunch) {
     std::array<void*, 2> arguments{&own, &own};
     return cu("cuCtxSetCurrent", context) == success &&
            cu("cuMemAlloc_v2", &own, bytes) == success &&
-           cu("cuLaunchKernel", function, 4, 1, 1, 1, 1, 1, 0, nullptr, arguments.data(), nullptr) ==
-               success &&
+           cu("cuLaunchKernel", function, 4, 1, 1, 1, 1, 1, 0, nullptr, arguments.data(),
+              nullptr) == success &&
            cu("cuMemcpyDtoH_v2", &last, own + 12, sizeof(last)) == success &&
            cu("cuMemFree_v2", own) == success && last == 500;
   };

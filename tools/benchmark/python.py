@@ -22,7 +22,10 @@ def report(name: str, call: Callable[[], object], values: int = 0) -> None:
             call()
         calls += batch
     each = seconds / calls
-    print(f"{name:24}", f"{1e9 * each / values:6.2f} ns a value" if values else f"{1e6 * each:6.2f} us")
+    print(
+        f"{name:24}",
+        f"{1e9 * each / values:6.2f} ns a value" if values else f"{1e6 * each:6.2f} us",
+    )
 
 
 def main() -> None:

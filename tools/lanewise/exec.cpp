@@ -26,11 +26,13 @@ void set(const char* name, const std::string& value) { setenv(name, value.c_str(
 /// Puts an item first in a list with colons. An empty item would stand for the current folder.
 void prepend(const char* name, const std::string& item) {
   const std::string rest = variable(name);
-  if (rest != item && !rest.starts_with(item + ':')) set(name, rest.empty() ? item : item + ':' + rest);
+  if (rest != item && !rest.starts_with(item + ':'))
+    set(name, rest.empty() ? item : item + ':' + rest);
 }
 
 fs::path drop_in_folder() {
-  const fs::path folder = fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib/lanewise";
+  const fs::path folder =
+      fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib/lanewise";
   if (!fs::exists(folder / redirector))
     fail(ErrorKind::not_found, "the drop-in libraries are not in {}", folder.string());
   if (folder.string().find_first_of(":;") != std::string::npos) {
@@ -77,7 +79,8 @@ bool can_be_served(const ExecOptions& options) {
   bool refused = false;
   for (const auto& [problem, fatal] : find_obstacles(program)) {
     const bool refuses = fatal && !options.force;
-    fmt::print(stderr, "lanewise: {}{} {}\n", refuses ? "" : "warning: ", program.string(), problem);
+    fmt::print(stderr, "lanewise: {}{} {}\n", refuses ? "" : "warning: ", program.string(),
+               problem);
     refused |= refuses;
   }
   if (refused) fmt::print(stderr, "Add --force to run it all the same.\n");

@@ -82,15 +82,17 @@ std::vector<Obstacle> find_obstacles(const std::filesystem::path& program) {
   // nvcc adds its runtime and a fatbin even to a program that calls only the driver.
   const bool fatal = !contents.libraries.contains("cuda");
   if (contents.fatbins && !contents.libraries.contains("cudart")) {
-    obstacles.push_back({"has the static CUDA runtime, which works only with NVIDIA's driver; link "
-                         "it with `nvcc -cudart shared`, or in CMake with "
-                         "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared",
-                         fatal});
+    obstacles.push_back(
+        {"has the static CUDA runtime, which works only with NVIDIA's driver; link "
+         "it with `nvcc -cudart shared`, or in CMake with "
+         "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared",
+         fatal});
   }
   if (contents.fatbins && has_only_sass(*contents.fatbins)) {
-    obstacles.push_back({"has its kernels only as SASS; add their PTX with `nvcc -arch=sm_90` or "
-                         "`-gencode arch=compute_90,code=compute_90`",
-                         fatal});
+    obstacles.push_back(
+        {"has its kernels only as SASS; add their PTX with `nvcc -arch=sm_90` or "
+         "`-gencode arch=compute_90,code=compute_90`",
+         fatal});
   }
   for (std::string_view rest = vendor_libraries; !rest.empty();) {
     const std::string_view name = take_word(rest);

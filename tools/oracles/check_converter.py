@@ -132,12 +132,12 @@ class Oracles:
         counts = values > 0 if to in NO_SIGN else True
         return values.astype(np.float32).astype(FORMATS[to]).astype(np.float64), counts
 
-    def nvidia(
-        self, conversion: Conversion, codes: Codes, _: Values
-    ) -> tuple[Values, Any] | None:
+    def nvidia(self, conversion: Conversion, codes: Codes, _: Values) -> tuple[Values, Any] | None:
         words = codes.astype(np.uint32)
         found = self.library.convert_with_nvidia(
-            ctypes.c_void_p(words.ctypes.data), ctypes.c_size_t(words.size), str(conversion).encode()
+            ctypes.c_void_p(words.ctypes.data),
+            ctypes.c_size_t(words.size),
+            str(conversion).encode(),
         )
         return (values_of(words, conversion.to), True) if found else None
 

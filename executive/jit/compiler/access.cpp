@@ -169,9 +169,9 @@ void Emitter::store_shuffled(const Reach& reach, Value* base) {
 void Emitter::prefetch_beyond(const Reach& reach, Value* base) {
   if (reach.space != ir::Space::global || !reach.dense(b_.lanes, b_.lanes)) return;
   for (u32 at = 0; at < b_.lanes * reach.bytes(); at += cache_line) {
-    b_.CreateIntrinsic(b_.getVoidTy(), llvm::Intrinsic::prefetch,
-                       {b_.at(base, prefetch_distance + at), b_.getInt32(0), b_.getInt32(3),
-                        b_.getInt32(1)});
+    b_.CreateIntrinsic(
+        b_.getVoidTy(), llvm::Intrinsic::prefetch,
+        {b_.at(base, prefetch_distance + at), b_.getInt32(0), b_.getInt32(3), b_.getInt32(1)});
   }
 }
 

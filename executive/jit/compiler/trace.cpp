@@ -180,7 +180,7 @@ class Finder {
       }
       for (const ir::Operand result : writes(node)) {
         std::erase_if(leaders, [&](std::size_t leader) {
-          const std::vector<ir::Operand>& address = trace.nodes[leader].site->source->inputs;
+          const auto& address = trace.nodes[leader].site->source->inputs;
           // A mask on a pinned register covers the next one too.
           return result.kind == Kind::mask ? address[0].kind == Kind::scalar
                                            : result == address[0] || result == address[1];
@@ -225,7 +225,8 @@ std::vector<ir::Operand> reads(const Node& node) {
   const Site& site = *node.site;
   const bool guards = node.role == Role::branch && site.source->guard;
   if (guards) return {site.source->guard->mask};
-  return site.kind == Site::Kind::instruction ? site.source->inputs : std::vector<ir::Operand>{};
+  if (site.kind != Site::Kind::instruction) return {};
+  return {site.source->inputs.begin(), site.source->inputs.end()};
 }
 
 std::span<const ir::Operand> writes(const Node& node) {

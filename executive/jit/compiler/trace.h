@@ -42,7 +42,7 @@ struct Trace {
   std::vector<Node> nodes;
   const Site* end = nullptr;  ///< Where it goes on, or null if it loops.
   bool all = false;           ///< It is entered with every lane active.
-  bool numeric = true;  ///< Its arithmetic has been sampled, and has met no NaN.
+  bool numeric = true;        ///< Its arithmetic has been sampled, and has met no NaN.
   u64 samples = 0;            ///< Of all its steps.
 
   [[nodiscard]] const Site& head() const { return *nodes.front().site; }

@@ -73,7 +73,10 @@ bool can_widen(const llvm::Instruction& instruction) {
 class Widener : llvm::ValueMaterializer {
  public:
   Widener(llvm::IRBuilder<>& builder, unsigned lanes, std::vector<Value*>* numbers)
-      : builder_(builder), module_(*builder.GetInsertBlock()->getModule()), lanes_(lanes), numbers_(numbers) {}
+      : builder_(builder),
+        module_(*builder.GetInsertBlock()->getModule()),
+        lanes_(lanes),
+        numbers_(numbers) {}
   virtual ~Widener() = default;
 
   std::array<Value*, 3> run(const llvm::Function& function, std::span<Value* const> arguments) {
@@ -266,7 +269,8 @@ const llvm::Function* LaneFunctions::find(const ir::Instruction& instruction) {
 }
 
 std::array<Value*, 3> widen(llvm::IRBuilder<>& builder, const llvm::Function& function,
-                            ir::Mode mode, std::span<Value* const> inputs, unsigned lanes, std::vector<Value*>* numbers) {
+                            ir::Mode mode, std::span<Value* const> inputs, unsigned lanes,
+                            std::vector<Value*>* numbers) {
   llvm::SmallVector<Value*, 9> arguments{builder.getInt32(std::bit_cast<u32>(mode))};
   arguments.append(inputs.begin(), inputs.end());
   return Widener(builder, lanes, numbers).run(function, arguments);

@@ -62,7 +62,8 @@ struct Attributes : Setup {
 
   /// Those that say where the card sits, or offer a feature that Lanewise does not have.
   static bool is_local_or_lacking(int attribute) {
-    constexpr std::array others{33, 34, 96, 103, 107, 110, 112, 114, 116, 117, 118, 119, 121, 124, 125, 128, 129, 139, 140, 141, 142, 144, 145};
+    constexpr std::array others{33,  34,  96,  103, 107, 110, 112, 114, 116, 117, 118, 119,
+                                121, 124, 125, 128, 129, 139, 140, 141, 142, 144, 145};
     return std::ranges::count(others, attribute) != 0;
   }
 };

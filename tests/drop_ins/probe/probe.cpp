@@ -23,7 +23,9 @@ using Handle = void*;
 
 void *driver = nullptr, *runtime = nullptr;
 
-void* symbol(const char* name) { return dlsym(std::strstr(name, "cuda") != nullptr ? runtime : driver, name); }
+void* symbol(const char* name) {
+  return dlsym(std::strstr(name, "cuda") != nullptr ? runtime : driver, name);
+}
 
 /// Numbers are widened, so that they suit parameters of any size.
 template <class T>
@@ -42,10 +44,11 @@ u64 at(T* pointer) {
 #define SHOW(name, ...) \
   std::printf("%s(%s): %d\n", #name, #__VA_ARGS__, call(#name __VA_OPT__(, ) __VA_ARGS__))
 /// A call that only prepares for others.
-#define DO(name, ...)                                                           \
+#define DO(name, ...)                                                         \
   if (const int status = call(#name __VA_OPT__(, ) __VA_ARGS__); status != 0) \
   std::printf("%s failed: %d\n", #name, status)
-#define VALUE(expression) std::printf("  %s = %lld\n", #expression, static_cast<long long>(expression))
+#define VALUE(expression) \
+  std::printf("  %s = %lld\n", #expression, static_cast<long long>(expression))
 
 constexpr const char* ptx = R"(.version 8.0
 .target sm_80

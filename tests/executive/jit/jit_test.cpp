@@ -108,10 +108,9 @@ TEST(Jit, LoadsInEveryPattern) {
     ld.global.u32 %r6, [%d1+4]; ld.global.s8 %r7, [%d1+3]; ld.global.u16 %r8, [%d1+6];
     mad.lo.u32 %r1, %r2, 3, %r3; mad.lo.u32 %r1, %r1, 3, %r4; mad.lo.u32 %r1, %r1, 3, %r5;
     mad.lo.u32 %r1, %r1, 3, %r6; mad.lo.u32 %r1, %r1, 3, %r7; mad.lo.u32 %r1, %r1, 3, %r8;)");
-  const std::function<u32(u32)> patterns[]{std::identity{}, [](u32 i) { return i / 32; },
-                                           [](u32 i) { return i / 3; },
-                                           [](u32 i) { return 511 - 2 * i; },
-                                           [](u32 i) { return i % 32 * 16 + i / 32; }};
+  const std::function<u32(u32)> patterns[]{
+      std::identity{}, [](u32 i) { return i / 32; }, [](u32 i) { return i / 3; },
+      [](u32 i) { return 511 - 2 * i; }, [](u32 i) { return i % 32 * 16 + i / 32; }};
   for (const auto& pattern : patterns) {
     const Words tame = sequence(threads, pattern);
     const Outcome last = compare(image, tame, {random_below(512), but_one(tame, 512)});
@@ -124,10 +123,13 @@ TEST(Jit, TestsTheLastByteOfAccessesThatShareATest) {
     cvt.u64.u32 %d0, %r0; add.u64 %d0, %d0, %in;
     ld.global.u32 %r1, [%d0]; ld.global.u32 %r2, [%d0+-8]; ld.global.u32 %r3, [%d0+64];
     add.u32 %r1, %r1, %r2; add.u32 %r1, %r1, %r3;)");
-  const auto from = [](u32 start) { return sequence(threads, [=](u32 i) { return start + 4 * i; }); };
+  const auto from = [](u32 start) {
+    return sequence(threads, [=](u32 i) { return start + 4 * i; });
+  };
   constexpr u32 last = threads * (words_each - 1) * 4 - 64;
   EXPECT_EQ(compare(image, from(8), {from(last)}).fault, "");
-  for (const u32 start : {4U, 10U, last + 4}) EXPECT_NE(compare(image, from(8), {from(start)}).fault, "");
+  for (const u32 start : {4U, 10U, last + 4})
+    EXPECT_NE(compare(image, from(8), {from(start)}).fault, "");
 }
 
 TEST(Jit, StoresOnlyActiveLanes) {
@@ -163,13 +165,15 @@ TEST(Jit, AppliesNanRulesThatNoSampleNeeded) {
   const Words tame = sequence(threads, [](u32 i) { return std::bit_cast<u32>(1.0F + i); });
   const std::vector others{but_one(tame, 0xff81'2345), but_one(tame, 0x7f80'0000),
                            random_below(u64{1} << 32)};
-  for (const std::string end : {"mov.b32 %r1, %r3;", "selp.b32 %r1, %r2, %r4, 1;",
-                                "fma.rn.f16x2 %r1, %r0, %r0, %r0;"}) {
-    compare(ptx("sub.rn.f32 %r2, %r0, %r0; fma.rn.f32 %r3, %r2, %r0, %r0; sqrt.rn.f32 %r4, %r0;" + end),
-            tame, others);
+  for (const std::string end :
+       {"mov.b32 %r1, %r3;", "selp.b32 %r1, %r2, %r4, 1;", "fma.rn.f16x2 %r1, %r0, %r0, %r0;"}) {
+    compare(
+        ptx("sub.rn.f32 %r2, %r0, %r0; fma.rn.f32 %r3, %r2, %r0, %r0; sqrt.rn.f32 %r4, %r0;" + end),
+        tame, others);
   }
-  compare(AmdKernel{.body = "v_sub_f32 v3, v2, v2\nv_fma_f32 v1, v3, v2, v2", .by_llvm = false}.image(),
-          tame, others);
+  compare(
+      AmdKernel{.body = "v_sub_f32 v3, v2, v2\nv_fma_f32 v1, v3, v2, v2", .by_llvm = false}.image(),
+      tame, others);
 }
 
 TEST(Jit, LetsLanesLeaveALoopOneByOne) {
@@ -204,7 +208,9 @@ TEST(Jit, KeepsLocalArraysInBounds) {
     mov.u64 %d0, a; cvt.u64.u32 %d1, %r0; add.u64 %d1, %d0, %d1;
     st.local.v2.u32 [%d0], {%i, %r0}; st.local.u32 [%d1], %i; ld.local.u32 %r1, [%d0+4]; })");
   const Words tame(threads, 4);
-  EXPECT_NE(compare(image, tame, {Words(threads, 12), but_one(tame, 0), Words(threads, 1 << 20)}).fault, "");
+  EXPECT_NE(
+      compare(image, tame, {Words(threads, 12), but_one(tame, 0), Words(threads, 1 << 20)}).fault,
+      "");
 }
 
 }  // namespace

@@ -20,7 +20,8 @@ std::string packed(const Fields&... fields) {
 
 /// Its kernel stores the number of its target.
 std::string ptx_for(u32 sm, const std::string& suffix = "") {
-  return PtxKernel{fmt::format("mov.u32 %r1, {};", sm), "", fmt::format("sm_{}{}", sm, suffix)}.text();
+  return PtxKernel{fmt::format("mov.u32 %r1, {};", sm), "", fmt::format("sm_{}{}", sm, suffix)}
+      .text();
 }
 
 std::string entry(u16 kind, u32 sm, std::string content, u64 flags = 0) {
@@ -33,7 +34,8 @@ std::string entry(u16 kind, u32 sm, std::string content, u64 flags = 0) {
   const u32 size = content.size();
   content.resize(align_up(size + 1, 8));
   return packed(kind, u16{0x101}, 64U, u64{content.size()}, size, 0U, 0U, sm, u64{0}, flags, u64{0},
-                plain) + content;
+                plain) +
+         content;
 }
 
 std::string fatbin(const std::string& entries) {
@@ -73,7 +75,8 @@ TEST(Fatbin, ADeviceGetsTheNewestPtxThatItRuns) {
 }
 
 TEST(Fatbin, MachineCodeRunsOnlyIfItKeepsItsPtx) {
-  const std::string kept = cubin(".nv_debug_ptx_txt", "\n" + ptx_for(80)), bare = cubin(".text", "x");
+  const std::string kept = cubin(".nv_debug_ptx_txt", "\n" + ptx_for(80)),
+                    bare = cubin(".text", "x");
   EXPECT_EQ(result_of(Image::from_address(kept.data())), 80);
   EXPECT_EQ(result_of(Image(fatbin(entry(2, 80, kept, lz4)))), 80);
   EXPECT_THAT([&] { Image{bare}; }, Fails(ErrorKind::wrong_target, {"SASS", "-lineinfo"}));
@@ -85,7 +88,8 @@ TEST(Fatbin, DamageIsRefused) {
   const std::string file = fatbin(entry(1, 80, ptx_for(80), lz4) + entry(1, 90, ptx_for(90), zstd) +
                                   entry(2, 89, cubin(".nv_debug_ptx_txt", "\n" + ptx_for(89))));
   for (std::size_t size = 4; size < file.size(); size += 7)
-    EXPECT_THAT([&] { Image(file.substr(0, size)); }, Fails(ErrorKind::invalid_image, {"truncated"}));
+    EXPECT_THAT([&] { Image(file.substr(0, size)); },
+                Fails(ErrorKind::invalid_image, {"truncated"}));
   std::mt19937 random(1);
   int refused = 0;
   for (int round = 0; round < 2000; ++round) {
@@ -103,7 +107,8 @@ TEST(Fatbin, DamageIsRefused) {
 std::string linked(const std::vector<std::string>& others, const PtxKernel& main) {
   std::vector<parser::Part> parts{{"", "main", main.text()}};
   for (const std::string& text : others)
-    parts.push_back({"", "other", "// .version 1.0\n.version 7.0 .target sm_80 .address_size 64\n" + text});
+    parts.push_back(
+        {"", "other", "// .version 1.0\n.version 7.0 .target sm_80 .address_size 64\n" + text});
   return parser::link(parts);
 }
 
@@ -134,7 +139,8 @@ TEST(Link, NamesWhatIsMissingOrDoubled) {
   const std::string f = ".visible .func f() { ret; }";
   EXPECT_THAT([] { linked({}, {"", ".extern .global .u32 g;"}); },
               Fails(ErrorKind::invalid_ptx, {"main:", "no input defines 'g'"}));
-  EXPECT_THAT([&] { linked({f}, {"", f}); }, Fails(ErrorKind::invalid_ptx, {"other:3:", "two inputs"}));
+  EXPECT_THAT([&] { linked({f}, {"", f}); },
+              Fails(ErrorKind::invalid_ptx, {"other:3:", "two inputs"}));
 }
 
 }  // namespace

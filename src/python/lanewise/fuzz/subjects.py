@@ -157,7 +157,9 @@ def triton_kernel(
         raise InvalidValue(f"give all but one of {', '.join(unset)} in `constants`")
     fixed |= dict.fromkeys(unset, per_program)
     if not unset and per_program not in fixed.values():
-        raise InvalidValue(f"no constant is {per_program}; say with per_program what a program does")
+        raise InvalidValue(
+            f"no constant is {per_program}; say with per_program what a program does"
+        )
     names = [p.name for p in function.params if p.name not in fixed]
     if not params:
         second_is_output = len(names) > 1 and names[1].lower().startswith(("out", "dst", "y"))
