@@ -53,7 +53,7 @@ void Conflicts::sweep(const Access& access) {
   Page* page = nullptr;
   u64 number = ~u64{0};
   std::unique_lock<Page> lock;
-  patch.for_each_run([&] [[gnu::always_inline]] (unsigned lane, u32 bytes) {
+  patch.for_each_run([&](unsigned lane, u32 bytes) __attribute__((always_inline)) {
     // Of lanes that read or update one place, the first and the last stand for all.
     if (visit != &Conflicts::write && (patch.lanes << 1 & patch.lanes >> 1) >> lane & 1 &&
         patch.offsets[lane - 1] == patch.offsets[lane] &&
@@ -153,7 +153,7 @@ void Conflicts::read(const Stretch& stretch) {
   const Memory memory = stretch.access.patch.memory;
   const Record* writes = stretch.page.planes[Page::write];
   const bool by_proxy = stretch.site.async_proxy && memory == Memory::shared;
-  for_each_cell(stretch, [&] [[gnu::always_inline]] (u32 cell, Record record) {
+  for_each_cell(stretch, [&](u32 cell, Record record) __attribute__((always_inline)) {
     if (const Record old = writes == nullptr ? 0 : writes[cell]; old != 0) {
       if (!order_.precedes(old, record, wave, 1 << stretch.page.shift())) {
         if (!may_overlap(old, record, memory) && !follows_repeat(stretch, cell, record))
@@ -169,14 +169,14 @@ void Conflicts::read(const Stretch& stretch) {
 }
 
 void Conflicts::only_remember(const Stretch& stretch) {
-  for_each_cell(stretch, [&] [[gnu::always_inline]] (u32 cell, Record record) {
+  for_each_cell(stretch, [&](u32 cell, Record record) __attribute__((always_inline)) {
     remember(stretch, Page::reads, cell, record);
   });
 }
 
 void Conflicts::update(const Stretch& stretch) {
   const Record* writes = stretch.page.planes[Page::write];
-  for_each_cell(stretch, [&] [[gnu::always_inline]] (u32 cell, Record record) {
+  for_each_cell(stretch, [&](u32 cell, Record record) __attribute__((always_inline)) {
     const Record old = writes == nullptr ? 0 : writes[cell];
     if (old != 0 && !order_.precedes(old, record, stretch.access.wave, 1 << stretch.page.shift()) &&
         !may_overlap(old, record, stretch.access.patch.memory) &&
@@ -210,7 +210,7 @@ void Conflicts::write(const Stretch& stretch) {
                               ? nullptr
                               : access.data + stretch.lane * access.patch.bytes + stretch.skipped;
   Record* writes = page.plane(Page::write, arena_);
-  for_each_cell(stretch, [&] [[gnu::always_inline]] (u32 cell, Record record) {
+  for_each_cell(stretch, [&](u32 cell, Record record) __attribute__((always_inline)) {
     const Record old = writes[cell];
     if (old != 0 && (!order_.precedes(old, record, access.wave, bytes) ||
                      (lockstep_ && is_same_store(stretch, cell, old, record)))) {

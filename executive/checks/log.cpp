@@ -22,7 +22,7 @@ Occurrence Log::occurrence(const Party& party) const {
   const ir::Origin& origin = kernel.origins[party.origin];
   const std::string_view file = kernel.source_file_of(party.origin);
   return {.role = party.role,
-          .instruction = origin.text,
+          .instruction = std::string(origin.text),
           .place = kernel.place_of(party.origin),
           .source_file = std::string(file),
           .source_line = file.empty() ? 0 : origin.source.line,

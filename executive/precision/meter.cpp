@@ -64,7 +64,7 @@ InstructionPlace place_of(const ir::Kernel& kernel, u32 origin) {
           kernel.source_name,
           source.position,
           kernel.from_text,
-          source.text,
+          std::string(source.text),
           std::string(file),
           file.empty() ? 0 : source.source.line};
 }

@@ -135,7 +135,7 @@ void load_matrices(Context& c) {
 
 void store_matrices(Context& c) {
   const Fragment data = read_fragment(c, 1, "b32", matrix_count(c));
-  Fragment& inputs = access_rows(c, op::store_matrix, 0).inputs;
+  auto& inputs = access_rows(c, op::store_matrix, 0).inputs;
   inputs.insert(inputs.end(), data.begin(), data.end());
 }
 

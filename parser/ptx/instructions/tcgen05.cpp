@@ -51,8 +51,8 @@ void move(Context& c) {
                 {read_short_address(c, loads ? 1 : 0), twice ? c.immediate(loads ? 2 : 1) : 0,
                  c.which("pack::16b|unpack::16b") ? 2 : 1})
           .with(shape);
-  Fragment& operands = loads ? instruction.results : instruction.inputs;
-  operands.insert(operands.end(), data.begin(), data.end());
+  const auto append = [&](auto& to) { to.insert(to.end(), data.begin(), data.end()); };
+  loads ? append(instruction.results) : append(instruction.inputs);
 }
 
 void wait(Context& c) { c.ir.emit(op::tmem_wait).with(c.which("wait::ld|wait::st").value_or(0)); }
