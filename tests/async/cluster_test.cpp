@@ -92,7 +92,8 @@ TEST(Mbarrier, ATestThatFailsReturns) {
   setp.lt.and.u32 %p2, %r1, 50, !%p1;
   @%p2 bra again;
   bar.sync 0;
-  @%p0 cp.async.mbarrier.arrive.noinc.b64 [%d1];
+  mov.u32 %r2, bar;
+  @%p0 cp.async.mbarrier.arrive.noinc.b64 [%r2];
   bar.sync 0;
   mbarrier.test_wait.b64 %p1, [%d1], %d0;
   @%p1 add.u32 %r1, %r1, 1000;)");

@@ -47,6 +47,15 @@ Fragment joined(std::initializer_list<std::span<const Operand>> parts) {
   return all;
 }
 
+/// Reads sparsity metadata or scales. A form that has a kind allows braces around the register.
+Operand read_word(Context& c, unsigned index) {
+  const Expression& operand = c.operand(index);
+  if (operand.kind == Expression::Kind::vector &&
+      c.statement.name.find(".kind::") != std::string_view::npos)
+    return read_fragment(c, index, "b32", 1)[0];
+  return read_register(c, index)[0];
+}
+
 /// Reads the scales of A and of B, each with its two selectors, from the last four operands.
 Fragment read_scales(Context& c, ir::WarpProduct& product) {
   product.scale_type = c.type(4).type;
@@ -55,7 +64,7 @@ Fragment read_scales(Context& c, ir::WarpProduct& product) {
   Fragment words;
   for (const unsigned threads : {2, 4}) {
     const unsigned index = c.operand_count() - (threads == 2 ? 4 : 2);
-    words.push_back(read_register(c, index)[0]);
+    words.push_back(read_word(c, index));
     const Fragment selectors = c.read_words(index + 1, data_type("u16"), 2);
     const Operand byte = selectors[0], thread = selectors[1];
     if ((byte.is_constant() && (byte.value >= 4 || byte.value % product.scales != 0)) ||
@@ -253,7 +262,7 @@ Operand read_sparsity(Context& c, unsigned index, ir::WarpProduct& product) {
   if (selector >= choices)
     c.invalid(c.operand(index + 1), "the sparsity selector must be below {}", choices);
   product.selector = selector;
-  return read_register(c, index)[0];
+  return read_word(c, index);
 }
 
 unsigned read_packed_bits(Context& c) {

@@ -28,12 +28,10 @@ ir::Instruction& emit(Context& c, const ir::Op& op, const ir::Address& barrier,
 }
 
 /// Returns the high word of the barrier as it was.
-Operand update(Context& c, unsigned barrier, Operand arrivals, Operand leavers, Operand bytes,
-               MbarrierUpdate kind = MbarrierUpdate::thread) {
+Operand update(Context& c, const ir::Address& barrier, Operand arrivals, Operand leavers,
+               Operand bytes, MbarrierUpdate kind = MbarrierUpdate::thread) {
   const Operand state = c.ir.temporary()[0];
-  emit(c, op::mbarrier_update, shared_address(c, barrier), {arrivals, leavers, bytes})
-      .with(kind)
-      .results = {state};
+  emit(c, op::mbarrier_update, barrier, {arrivals, leavers, bytes}).with(kind).results = {state};
   return state;
 }
 
@@ -52,7 +50,8 @@ void invalidate(Context& c) { emit(c, op::mbarrier_invalidate, shared_address(c,
 void count_bytes(Context& c) {
   check_order_and_scope(c);
   const Operand bytes = c.in(1)[0];
-  update(c, 0, none, none, c.which("expect_tx|complete_tx") == 0 ? bytes : negated(c, bytes));
+  update(c, shared_address(c, 0), none, none,
+         c.which("expect_tx|complete_tx") == 0 ? bytes : negated(c, bytes));
 }
 
 void arrive(Context& c) {
@@ -67,7 +66,8 @@ void arrive(Context& c) {
   if (counted && is_constant(c.operand(2)) && c.immediate(2) == 0)
     c.invalid(c.operand(2), "the count cannot be zero");
   const Operand arrivals = counted ? c.in(2)[0] : one;
-  const Operand state = update(c, 1, arrivals, drops ? arrivals : none, expects ? c.in(2)[0] : none,
+  const Operand state = update(c, shared_address(c, 1), arrivals, drops ? arrivals : none,
+                               expects ? c.in(2)[0] : none,
                                early ? MbarrierUpdate::no_complete : MbarrierUpdate::thread);
   c.ir.assign(c.out(), {none, state});
 }
@@ -90,8 +90,15 @@ void pending_count(Context& c) {
 }
 
 /// Without .noinc the thread first adds the arrival that its copies then make.
+/// ptxas takes a 32-bit register for a shared address even without `.shared`, and CCCL relies on
+/// it.
 void arrive_after_copies(Context& c) {
-  update(c, 0, c.has("noinc") ? one : none, none, none, MbarrierUpdate::after_copies);
+  const Expression& brackets = c.operand(0);
+  const DataType* base =
+      brackets.kind == Expression::Kind::address ? c.register_type(*brackets.items[0]) : nullptr;
+  const ir::Address barrier =
+      base != nullptr && base->bits == 32 ? c.address(0, StateSpace::shared) : shared_address(c, 0);
+  update(c, barrier, c.has("noinc") ? one : none, none, none, MbarrierUpdate::after_copies);
 }
 
 /// The destination of st.async or red.async. The forms that have no mbarrier release to global.
@@ -102,7 +109,7 @@ ir::Address async_destination(Context& c) {
 }
 
 void signal_written(Context& c, u32 bytes) {
-  if (c.operand_count() == 3) update(c, 2, none, none, ir::constant(-bytes));
+  if (c.operand_count() == 3) update(c, shared_address(c, 2), none, none, ir::constant(-bytes));
 }
 
 void store(Context& c) {

@@ -116,7 +116,8 @@ TEST(StochasticConversions, AreUnbiased) {
 TEST(PairedArithmetic, FusesOnlyWithItsOwnKind) {
   // (1 + 2^-12)^2 - 1 keeps its last bit only if it is fused.
   const std::string start =
-      "mov.b32 %r2, 0f3f800800; mov.b32 %r3, 0fbf800000; mov.b64 %d0, {%r0, %r2}; mov.b64 %d1, "
+      "add.u32 %r2, %r0, 0x3f800800; mov.b32 %r3, 0fbf800000; mov.b64 %d0, {%r0, %r2}; mov.b64 "
+      "%d1, "
       "{%r0, %r3};";
   const std::string upper = "mov.b64 {_, %r1}, %d0;";
   const u32 fused = bits_of(0x1.0008p-11), rounded = bits_of(0x1p-11);
