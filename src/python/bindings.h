@@ -10,5 +10,6 @@ namespace nb = nanobind;
 void bind_device(nb::module_& module);
 void bind_formats(nb::module_& module);
 void bind_fuzz(nb::module_& module);
+void bind_tensor_maps(nb::module_& module);
 
 }  // namespace lanewise::python

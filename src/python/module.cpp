@@ -67,4 +67,5 @@ NB_MODULE(_core, module) {
   bind_device(module);
   bind_formats(module);
   bind_fuzz(module);
+  bind_tensor_maps(module);
 }

@@ -239,3 +239,16 @@ def test_the_package_holds_the_command():
     assert (
         f'version = "{lanewise.__version__}"' in (SAXPY.parents[1] / "pyproject.toml").read_text()
     )
+
+
+def test_tensor_maps_are_checked():
+    device, tensor = lanewise.Device("sm_90"), (7, 0x1000)
+    tiled = device.tensor_map(*tensor, [64], [], [16])
+    assert (len(tiled), tiled[:8]) == (128, (0x1000).to_bytes(8, "little"))
+    assert device.tensor_map(*tensor, [4, 8, 2], [16, 128], [4, 8], lower=[0], upper=[0])[8] & 1
+    with pytest.raises(lanewise.InvalidValue, match="'strides' must be 1, not 0"):
+        device.tensor_map(*tensor, [64, 64], [], [16, 16])
+    with pytest.raises(lanewise.InvalidValue, match="a side of the box"):
+        device.tensor_map(*tensor, [64], [], [0])
+    with pytest.raises(lanewise.Error, match="need sm_90"):
+        lanewise.Device("gfx950").tensor_map(*tensor, [64], [], [16])

@@ -94,6 +94,26 @@ class Device:
         """Lets kernels reach an array that is not among their arguments, while the result lives."""
     def load(self, source: _Source, name: str | None = None) -> Module:
         """Takes a path, or the module itself as bytes or as text of more than one line."""
+    def tensor_map(
+        self,
+        type: int,
+        address: int,
+        sizes: Sequence[int],
+        strides: Sequence[int],
+        box: Sequence[int],
+        *,
+        steps: Sequence[int] = (),
+        interleave: int = 0,
+        swizzle: int = 0,
+        promotion: int = 0,
+        fill: int = 0,
+        lower: Sequence[int] = (),
+        upper: Sequence[int] = (),
+    ) -> bytes:
+        """A TMA descriptor, from the numbers that `cuTensorMapEncodeTiled` takes.
+
+        With the corners `lower` and `upper` it is for im2col, and `box` is (channels, pixels).
+        """
 
 def load(source: _Source, name: str | None = None) -> Module:
     """`Device.load` on a new device: LANEWISE_DEVICE, or else one that runs the module."""
