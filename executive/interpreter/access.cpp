@@ -5,6 +5,7 @@
 
 #include "executive/interpreter/cluster.h"
 #include "ir/async.h"
+#include "ir/ops/memory.inc"
 
 namespace lanewise::executive {
 namespace {
@@ -99,6 +100,22 @@ Place read_margin(const Frame& frame, unsigned lane, const Access& access, u32 b
   return {zeros.data(), sizeof(u32)};
 }
 
+/// LLVM widens a scalar load, as from 12 bytes to 16, where alignment shows that no other page is
+/// reached. The bytes that it adds are not used.
+bool is_widened(const Frame& frame, const Access& access, const Region& region) {
+  constexpr u64 granule = 16;
+  return frame.wave.launch.program.kernel.control == ir::Control::lockstep &&
+         frame.source().is(ir::op::load) && frame.source().is_scalar() &&
+         access.address + access.bytes <= align_up(region.end(), granule);
+}
+
+Place read_widened(const Access& access, const Region& region) {
+  thread_local std::array<std::byte, 64> padded;
+  padded = {};
+  std::memcpy(padded.data(), host_pointer(access.address), region.end() - access.address);
+  return {padded.data(), sizeof(u32)};
+}
+
 struct Found {
   Place place;
   Region around;  ///< The addresses that lie in line with it on the host, and are as legal.
@@ -111,7 +128,12 @@ Found find(const Frame& frame, unsigned lane, Access access) {
   const Wave& wave = frame.wave;
   const ir::Kernel& kernel = wave.launch.program.kernel;
   std::optional<Region> region;
-  if (access.space == Space::global) region = region_at(frame.wave, access.address);
+  if (access.space == Space::global) {
+    region = region_at(frame.wave, access.address);
+    if (region && !region->holds(access.address, access.bytes) &&
+        is_widened(frame, access, *region))
+      return {read_widened(access, *region)};
+  }
   const Block* block = nullptr;
   if (access.space == Space::shared) {
     block = &owner(frame, lane, access.address, generic);
