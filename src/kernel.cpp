@@ -162,8 +162,9 @@ void launch_from(const detail::ModuleState& module, std::size_t index, const Lau
     workspace = own(module.device, device.memory.allocate(workspace_bytes, "the grid's barrier"));
   std::optional<executive::HostServices> services;
   if (kernel.services) {
-    services.emplace(*kernel.services, device.memory, block,
-                     resident_waves(shape, kernel, device.threads));
+    services.emplace(*kernel.services, device.memory, device.slab_heap, block,
+                     resident_waves(shape, kernel, device.threads),
+                     shape.cooperative ? shape.grid.volume() : 0);
   }
   try {
     run(executive::Launch{program, device.model, device.memory, shape.grid, shape.block,

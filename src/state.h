@@ -10,6 +10,7 @@
 #include "executive/interpreter/program.h"
 #include "executive/jit/tiering.h"
 #include "executive/memory/global_memory.h"
+#include "executive/memory/slab_heap.h"
 #include "ir/device_model.h"
 #include "ir/module.h"
 #include "lanewise/lanewise.h"
@@ -36,6 +37,7 @@ struct DeviceState {
   u64 step_limit;
   executive::jit::Mode jit;
   executive::GlobalMemory memory;
+  executive::SlabHeap slab_heap{memory};
   /// Each makes an observer for every kernel that is loaded.
   std::vector<std::function<std::unique_ptr<executive::Observer>()>> observers = {};
   std::string findings_file = {};

@@ -9,7 +9,7 @@
 namespace lanewise::executive {
 namespace {
 
-constexpr u32 printf_service = 2, packet_is_ready = 1;
+constexpr u32 printf_service = 2, memory_service = 3, packet_is_ready = 1;
 constexpr u64 most_message_bytes = 256 << 20, message_overhead = 128;
 
 struct PacketHeader {
@@ -22,6 +22,14 @@ using Payload = std::array<std::array<u64, 8>, 64>;
 struct PrintfBuffer {
   static constexpr u32 capacity = 256 << 20;
   u32 used, size;
+};
+
+/// What `grid.sync()` counts with. The rest is for launches that span several devices.
+struct GridBuffer {
+  u64 devices_barrier;
+  u32 device, devices;
+  u64 threads_before, all_threads;
+  u32 barrier[2], blocks;
 };
 
 template <class T>
@@ -64,9 +72,18 @@ struct HostServices::Hostcalls {
   }
 };
 
-HostServices::HostServices(const ir::HostServices& wanted, GlobalMemory& memory,
-                           std::span<std::byte> parameters, u64 waves)
-    : wanted_(wanted), memory_(memory), packets_(std::bit_ceil(waves + 1)) {
+HostServices::HostServices(const ir::HostServices& wanted, GlobalMemory& memory, SlabHeap& heap,
+                           std::span<std::byte> parameters, u64 waves, u32 cooperating_blocks)
+    : wanted_(wanted), memory_(memory), heap_(heap), packets_(std::bit_ceil(waves + 1)) {
+  const auto pass = [&](u32 offset, u64 address) {
+    std::memcpy(&parameters[offset], &address, sizeof(address));
+  };
+  if (wanted.heap_offset) pass(*wanted.heap_offset, heap.table());
+  if (wanted.grid_offset && cooperating_blocks != 0) {
+    grid_buffer_ = memory.allocate(sizeof(GridBuffer), "the grid's barrier");
+    at<GridBuffer>(grid_buffer_)->blocks = cooperating_blocks;
+    pass(*wanted.grid_offset, grid_buffer_);
+  }
   if (wanted.hostcall_offset) {
     const u64 payloads = Hostcalls::header(0, packets_);
     const u64 buffer =
@@ -82,12 +99,12 @@ HostServices::HostServices(const ir::HostServices& wanted, GlobalMemory& memory,
     for (u64 packet = 1; packet < packets_; ++packet)
       at<PacketHeader>(Hostcalls::header(buffer, packet))->next = packet - 1;
     hostcall_buffer_ = buffer;
-    std::memcpy(&parameters[*wanted.hostcall_offset], &buffer, sizeof(buffer));
+    pass(*wanted.hostcall_offset, buffer);
   }
   if (wanted.printf_offset) {
     printf_buffer_ = memory.allocate(PrintfBuffer::capacity, "the printf buffer");
     at<PrintfBuffer>(printf_buffer_)->size = PrintfBuffer::capacity;
-    std::memcpy(&parameters[*wanted.printf_offset], &printf_buffer_, sizeof(printf_buffer_));
+    pass(*wanted.printf_offset, printf_buffer_);
   }
 }
 
@@ -97,7 +114,7 @@ HostServices::~HostServices() {
   } catch (const std::exception& error) {
     std::fprintf(stderr, "lanewise: warning: %s\n", error.what());
   }
-  for (const u64 buffer : {hostcall_buffer_, printf_buffer_}) {
+  for (const u64 buffer : {hostcall_buffer_, printf_buffer_, grid_buffer_}) {
     if (buffer != 0) memory_.release(buffer);
   }
 }
@@ -132,6 +149,17 @@ void HostServices::append_to_message(std::span<u64, 8> slot) {
   messages_.erase(message);
 }
 
+void HostServices::answer(u32 service, std::span<u64, 8> slot) {
+  if (service == printf_service) return append_to_message(slot);
+  if (service != memory_service) {
+    fail(ErrorKind::unsupported,
+         "hostcall service {} is not supported; printf, assert and malloc are", service);
+  }
+  // The slot has an address to free, or else zero and a size.
+  if (slot[0] != 0) return heap_.release(slot[0]);
+  slot[0] = heap_.allocate(slot[1]);
+}
+
 void HostServices::serve(const Frame& frame) {
   if (hostcall_buffer_ == 0) return;
   const std::scoped_lock lock(lock_);
@@ -143,11 +171,8 @@ void HostServices::serve(const Frame& frame) {
         fail(ErrorKind::illegal_instruction, "the hostcall buffer is corrupt");
       const u64 packet = next % packets_;
       PacketHeader& header = *at<PacketHeader>(Hostcalls::header(hostcall_buffer_, packet));
-      if (header.service != printf_service) {
-        fail(ErrorKind::unsupported, "hostcall service {} is not supported; printf and assert are",
-             header.service);
-      }
-      for (const unsigned lane : SetBits{header.lanes}) append_to_message(payloads[packet][lane]);
+      for (const unsigned lane : SetBits{header.lanes})
+        answer(header.service, payloads[packet][lane]);
       next = header.next;  // The wave may reuse the packet once it is answered.
       std::atomic_ref(header.control).fetch_and(~packet_is_ready);
     }

@@ -85,6 +85,8 @@ void ask_for_services(ir::Kernel& kernel, const KernelRecord& record) {
   for (const KernelArgument& argument : record.arguments) {
     if (argument.size != sizeof(u64)) continue;
     if (argument.kind == "hidden_hostcall_buffer") services.hostcall_offset = argument.offset;
+    if (argument.kind == "hidden_heap_v1") services.heap_offset = argument.offset;
+    if (argument.kind == "hidden_multigrid_sync_arg") services.grid_offset = argument.offset;
     if (argument.kind != "hidden_printf_buffer") continue;
     services.printf_offset = argument.offset;
     if (!record.printf_formats) {
@@ -92,7 +94,8 @@ void ask_for_services(ir::Kernel& kernel, const KernelRecord& record) {
           fmt::format("kernel '{}' may call OpenCL's printf, which is not supported", record.name));
     }
   }
-  if (services.hostcall_offset || services.printf_offset)
+  if (services.hostcall_offset || services.printf_offset || services.heap_offset ||
+      services.grid_offset)
     kernel.services = std::make_shared<const ir::HostServices>(std::move(services));
 }
 
