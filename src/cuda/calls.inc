@@ -10,11 +10,7 @@ CALL(cuGetProcAddress, [](const char* name, void*& function, int version, u64 fl
   require(function != nullptr, Status::not_found);
 });
 CALL(cuGetProcAddress_v2, find_entry_point);
-CALL(cuGetExportTable, [](const void**, const void*) {
-  fail(ErrorKind::unsupported,
-       "cuGetExportTable is not supported. NVIDIA's own runtime and libraries (static cudart, "
-       "cuBLAS, cuDNN) need it; link with `nvcc -cudart shared` to use Lanewise's runtime");
-});
+CALL(cuGetExportTable, refuse_export_table);
 
 CALL(cuDeviceGetCount, device_count);
 CALL(cuDeviceGet, [](Gpu& gpu) { return gpu.ordinal; });

@@ -1,5 +1,6 @@
 // libcuda.so.1: the CUDA driver API.
 #include <algorithm>
+#include <cstring>
 
 #include "src/cuda/structures.h"
 
@@ -27,6 +28,20 @@ template <class T>
 void wait_unmasked(Stream& stream, u64 address, T value, unsigned flags) {
   constexpr unsigned flush = 1U << 30;
   wait_value<T>(stream, address, value, flags & ~flush, ~T{0});
+}
+
+/// These tables are private to NVIDIA's libraries, which ask for several in a row.
+void refuse_export_table(const void** /*table*/, const void* id) {
+  // NVRTC asks for this one, and works without it.
+  constexpr std::array<u64, 2> compiler_table{0x41cc'e63a'd351'91da, 0x28e3'33d5'264f'c0a5};
+  static bool explained = false;
+  const bool harmless =
+      id != nullptr && std::memcmp(id, &compiler_table, sizeof(compiler_table)) == 0;
+  require(!harmless && !std::exchange(explained, true), Status::not_supported);
+  fail(ErrorKind::unsupported,
+       "cuGetExportTable is not supported, so NVIDIA's own runtime and libraries cannot work. For "
+       "the static runtime, link with `nvcc -cudart shared`; for cuBLAS, cuDNN and the like, use "
+       "host code or kernels built from source");
 }
 
 /// The name of a call, and the versions of CUDA that brought its `_v2`, `_v3` and `_v4`.

@@ -45,7 +45,6 @@ fs::path drop_in_folder() {
 void set_environment(const ExecOptions& options) {
   if (!options.device.empty()) set("LANEWISE_DEVICE", options.device);
   set("LANEWISE_CHECK", variable("LANEWISE_CHECK", "all"));
-  const Device checked_now;  // A bad setting is reported here, and not as a failure of the command.
 
   const fs::path folder = drop_in_folder();
   prepend("LD_LIBRARY_PATH", folder);
@@ -73,11 +72,14 @@ fs::path find_program(const std::string& name) {
 }
 
 bool can_be_served(const ExecOptions& options) {
+  const Device device;  // A bad setting is reported here, and not as a failure of the command.
+  std::optional<DeviceInfo> chosen;
+  if (!variable("LANEWISE_DEVICE").empty()) chosen = device.info();
   const fs::path program = find_program(options.command[0]);
   std::error_code ignored;
   if (!fs::is_regular_file(program, ignored)) return true;
   bool refused = false;
-  for (const auto& [problem, fatal] : find_obstacles(program)) {
+  for (const auto& [problem, fatal] : find_obstacles(program, chosen)) {
     const bool refuses = fatal && !options.force;
     fmt::print(stderr, "lanewise: {}{} {}\n", refuses ? "" : "warning: ", program.string(),
                problem);

@@ -23,6 +23,8 @@ constexpr std::string_view vendor_libraries =
 struct Contents {
   std::set<std::string, std::less<>> libraries;  ///< Such as "cudart" for libcudart.so.13.
   std::optional<std::string_view> fatbins;
+  std::optional<std::string_view> relocatable_fatbins;  ///< What `-rdc=true` linked those from.
+  bool registers_kernels = false;  ///< nvcc adds an empty fatbin even to a program that has none.
 };
 
 void read_libraries(Elf* elf, Elf_Data* dynamic, u32 strings, Contents& contents) {
@@ -32,6 +34,15 @@ void read_libraries(Elf* elf, Elf_Data* dynamic, u32 strings, Contents& contents
     std::string_view name = file != nullptr ? file : "";
     if (name.starts_with("lib")) contents.libraries.emplace(take_word(name, '.').substr(3));
   }
+}
+
+bool has_symbol(Elf* elf, Elf_Data* symbols, u32 strings, std::string_view wanted) {
+  GElf_Sym symbol;
+  for (int i = 0; gelf_getsym(symbols, i, &symbol) != nullptr; ++i) {
+    const char* name = elf_strptr(elf, strings, symbol.st_name);
+    if (name != nullptr && name == wanted) return true;
+  }
+  return false;
 }
 
 Contents read_contents(Elf* elf) {
@@ -44,9 +55,13 @@ Contents read_contents(Elf* elf) {
     if (gelf_getshdr(section, &header) == nullptr || data == nullptr || data->d_buf == nullptr)
       continue;
     if (header.sh_type == SHT_DYNAMIC) read_libraries(elf, data, header.sh_link, contents);
-    const char* name = elf_strptr(elf, names, header.sh_name);
-    if (name != nullptr && std::string_view(name) == ".nv_fatbin")
-      contents.fatbins = {static_cast<const char*>(data->d_buf), data->d_size};
+    if (header.sh_type == SHT_DYNSYM)
+      contents.registers_kernels = has_symbol(elf, data, header.sh_link, "__cudaRegisterFunction");
+    const char* text = elf_strptr(elf, names, header.sh_name);
+    const std::string_view name = text != nullptr ? text : "";
+    const std::string_view bytes(static_cast<const char*>(data->d_buf), data->d_size);
+    if (name == ".nv_fatbin") contents.fatbins = bytes;
+    if (name == "__nv_relfatbin") contents.relocatable_fatbins = bytes;
   }
   return contents;
 }
@@ -71,7 +86,8 @@ bool has_only_sass(std::string_view fatbins) {
 
 }  // namespace
 
-std::vector<Obstacle> find_obstacles(const std::filesystem::path& program) {
+std::vector<Obstacle> find_obstacles(const std::filesystem::path& program,
+                                     const std::optional<DeviceInfo>& device) {
   elf_version(EV_CURRENT);
   const int file = open(program.c_str(), O_RDONLY | O_CLOEXEC);
   const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(file, ELF_C_READ_MMAP, nullptr), elf_end);
@@ -88,11 +104,22 @@ std::vector<Obstacle> find_obstacles(const std::filesystem::path& program) {
          "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared",
          fatal});
   }
-  if (contents.fatbins && has_only_sass(*contents.fatbins)) {
+  if (contents.registers_kernels && contents.fatbins && has_only_sass(*contents.fatbins) &&
+      has_only_sass(contents.relocatable_fatbins.value_or(*contents.fatbins))) {
     obstacles.push_back(
         {"has its kernels only as SASS; add their PTX with `nvcc -arch=sm_90` or "
          "`-gencode arch=compute_90,code=compute_90`",
          fatal});
+  }
+  const bool uses_cuda =
+      contents.libraries.contains("cuda") || contents.libraries.contains("cudart");
+  const bool uses_hip = contents.libraries.contains("amdhip64");
+  if (device && uses_cuda != uses_hip && uses_hip != device->is_amd) {
+    obstacles.push_back(
+        {fmt::format("uses {}, so it will find no GPU on {}; choose {}", uses_hip ? "HIP" : "CUDA",
+                     device->name,
+                     uses_hip ? "--device gfx942 or gfx950" : "one such as --device sm_90"),
+         false});
   }
   for (std::string_view rest = vendor_libraries; !rest.empty();) {
     const std::string_view name = take_word(rest);

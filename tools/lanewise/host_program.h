@@ -2,8 +2,11 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "lanewise/lanewise.h"
 
 namespace lanewise::command {
 
@@ -12,7 +15,8 @@ struct Obstacle {
   bool fatal;           ///< No kernel of the program can run.
 };
 
-/// A file that is not ELF, such as a script, has none.
-std::vector<Obstacle> find_obstacles(const std::filesystem::path& program);
+/// A file that is not ELF, such as a script, has none. `device` is the one that the user chose.
+std::vector<Obstacle> find_obstacles(const std::filesystem::path& program,
+                                     const std::optional<DeviceInfo>& device);
 
 }  // namespace lanewise::command

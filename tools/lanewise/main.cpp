@@ -161,7 +161,13 @@ Exit dispatch(int count, char** words) {
   }
   if (run_command.parsed()) return run(run_options);
   if (inspect_command.parsed()) return inspect(inspect_options);
-  if (exec_command.parsed()) return exec(exec_options);
+  if (exec_command.parsed()) {
+    // CLI11 takes a word such as [a,b] for a list, so the command comes from the words themselves.
+    const auto length =
+        std::ranges::count(exec_command.parse_order(), exec_command.get_option("COMMAND"));
+    exec_options.command.assign(words + count - length, words + count);
+    return exec(exec_options);
+  }
   if (const std::optional<Exit> status = fuzz_commands.run()) return *status;
   if (coverage_command.parsed()) return coverage(instruction);
   fmt::print(stderr, "{}", app.help());
