@@ -1,14 +1,11 @@
 #include "src/ocelot/ocelot.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <cstdio>
 #include <cstdlib>
-#include <fstream>
 
 #include "ir/base.h"
 #include "src/ocelot/kernel_cache.h"
+#include "src/ocelot/pytest_output.h"
 
 namespace lanewise::ocelot {
 namespace {
@@ -44,19 +41,10 @@ void run(const char* text, std::span<void* const> values, const LaunchShape& sha
   kernel.launch_indirect(shape, arguments.data());
 }
 
-/// pytest holds a test's output in a file with no name, which is lost if the process ends.
-bool is_captured_by_pytest() {
-  struct stat file{};
-  return std::getenv("PYTEST_CURRENT_TEST") != nullptr &&  // NOLINT(concurrency-mt-unsafe)
-         fstat(STDERR_FILENO, &file) == 0 && S_ISREG(file.st_mode) && file.st_nlink == 0;
-}
-
 [[noreturn]] void end_process(std::string_view cause) {
-  const std::string message = fmt::format("lanewise: {}\n", cause);
-  std::fputs(message.c_str(), stderr);
-  if (is_captured_by_pytest())
-    std::ofstream(fmt::format("/proc/{}/fd/2", getppid()), std::ios::app) << '\n' << message;
+  std::fputs(fmt::format("lanewise: {}\n", cause).c_str(), stderr);
   std::fflush(nullptr);
+  release_pytest_output();
   std::_Exit(EXIT_FAILURE);
 }
 

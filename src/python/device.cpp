@@ -120,6 +120,13 @@ ModuleObject load(const std::shared_ptr<Context>& context, const Image& file) {
   return hold<ModuleObject>(context, context->device.load(image), image);
 }
 
+ModuleObject load_machine_code(const DeviceObject& self, const nb::bytes& code, u32 rsrc1,
+                               u32 rsrc2, u32 rsrc3, u32 scratch_bytes) {
+  return load(self.context, Image::from_machine_code({code.c_str(), code.size()},
+                                                     self.context->device.info().name,
+                                                     {rsrc1, rsrc2, rsrc3, scratch_bytes}));
+}
+
 void bind_memory(nb::module_& module) {
   nb::class_<BufferObject>(module, "Buffer")
       .def_ro("address", &BufferObject::address)
@@ -224,6 +231,7 @@ void bind_device(nb::module_& module) {
             return hold_buffer(self.context, self.context->device.allocate(size, std::move(name)));
           },
           "size"_a, "name"_a = "")
+      .def("_load_machine_code", load_machine_code)
       .def("borrow", borrow, "array"_a, "name"_a = "")
       .def(
           "load",

@@ -114,6 +114,9 @@ class Device:
 
         With the corners `lower` and `upper` it is for im2col, and `box` is (channels, pixels).
         """
+    def _load_machine_code(
+        self, code: bytes, rsrc1: int, rsrc2: int, rsrc3: int, scratch_bytes: int, /
+    ) -> Module: ...
 
 def load(source: _Source, name: str | None = None) -> Module:
     """`Device.load` on a new device: LANEWISE_DEVICE, or else one that runs the module."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from . import DEVICES, LIBRARY_FOLDER, Device, Error
+from . import DEVICES, LIBRARY_FOLDER, Device, Error, pytest_tinygrad
 
 _FIXTURE = "lanewise_device"
 
@@ -54,6 +54,7 @@ def pytest_configure(config: pytest.Config) -> None:
     patch.setenv("LD_LIBRARY_PATH", str(LIBRARY_FOLDER), prepend=os.pathsep)
     try:
         device = Device(names[0])
+        pytest_tinygrad.serve(patch, device, len(names))
     except Error as error:
         raise pytest.UsageError(f"lanewise: {error}") from None
     # Test modules ask about the device as they are imported.
