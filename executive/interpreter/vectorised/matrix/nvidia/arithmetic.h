@@ -48,8 +48,8 @@ class FloatProducts {
  public:
   struct Factor {
     Panel panel;
-    u16 gaps[Panel::most_depth];  ///< Of a sparse A.
-    bool finite;                  ///< Of the B that it meets.
+    FactorWords stored;  ///< Of a sparse A: ones in the bits that are not gaps.
+    bool finite;         ///< Of the B that it meets.
   };
 
   [[gnu::always_inline]] FloatProducts(const Frame& frame, const ir::WarpProduct& product,
@@ -61,7 +61,7 @@ class FloatProducts {
 
   [[gnu::always_inline]] void read_a(FactorWords& words, FactorWords& stored, Factor& a) const {
     read_factor(product_.a.type, words, a.panel);
-    if (product_.sparse) mark_gaps(stored, a);
+    if (product_.sparse) a.stored = stored;
   }
 
   [[gnu::always_inline]] void read_b(FactorWords& words, Factor& b) const {
@@ -72,20 +72,31 @@ class FloatProducts {
   [[gnu::always_inline]] void add(const Factor& a, const Factor& b, const ProductScales& scales,
                                   std::span<Words> columns) const {
     const std::span c(reinterpret_cast<Floats*>(columns.data()), columns.size());
-    if (observed_ == nullptr) return add_products(a, b, scales, c);
-    add_observed(*observed_, product_, into_f16_ ? ir::Type::f16 : ir::Type::f32, a.panel,
-                 product_.sparse ? a.gaps : nullptr, b.panel, scales, c,
-                 [&] { add_products(a, b, scales, c); });
+    if (observed_ == nullptr && b.finite) return add_products(a.panel, nullptr, b, scales, c);
+    add_unusual(a, b, scales, c);
   }
 
  private:
-  [[gnu::always_inline]] void add_products(const Factor& a, const Factor& b,
+  /// A gap differs from a zero only opposite an infinity or a NaN, so only this path marks gaps.
+  [[gnu::noinline]] void add_unusual(const Factor& a, const Factor& b, const ProductScales& scales,
+                                     std::span<Floats> c) const {
+    Panel marked;
+    u16 rows[Panel::most_depth];
+    if (!b.finite) mark_gaps(a, marked, rows);
+    const Panel& panel = b.finite ? a.panel : marked;
+    const u16* gaps = b.finite ? nullptr : rows;
+    const auto add = [&] { add_products(panel, gaps, b, scales, c); };
+    if (observed_ == nullptr) return add();
+    add_observed(*observed_, product_, into_f16_ ? ir::Type::f16 : ir::Type::f32, panel, gaps,
+                 b.panel, scales, c, add);
+  }
+
+  [[gnu::always_inline]] void add_products(const Panel& a, const u16* gaps, const Factor& b,
                                            const ProductScales& scales, std::span<Floats> c) const {
     const bool scaled = product_.scales != 0;
     const auto add_blocks = [&](unsigned count, std::span<Floats> sums) {
       for (unsigned k = 0; k < product_.depth; k += count) {
-        accumulate({a.panel, b.panel, k, count, rule_, into_f16_, b.finite ? nullptr : a.gaps,
-                    scaled ? &scales : nullptr},
+        accumulate({a, b.panel, k, count, rule_, into_f16_, gaps, scaled ? &scales : nullptr},
                    sums);
       }
     };
@@ -132,15 +143,17 @@ class FloatProducts {
     decode(ir::Type::bf16, pairs, product_.depth, panel);
   }
 
-  [[gnu::noinline]] void mark_gaps(FactorWords& stored, Factor& a) const {
+  void mark_gaps(const Factor& a, Panel& panel, u16* gaps) const {
+    FactorWords stored = a.stored;
+    panel = a.panel;
     if (rule_.through_f16) split_in_two(stored);
     for (unsigned k = 0; k < product_.depth; ++k) {
       const unsigned bit = k * stored_bits(product_.a.type), shift = k % 2 * 16;
-      a.gaps[k] = mask_of(~stored[bit / 32] >> bit % 32 & 1);
-      const auto pairs = __builtin_bit_cast(Words, a.panel.exponents[k / 2]);
+      gaps[k] = mask_of(~stored[bit / 32] >> bit % 32 & 1);
+      const auto pairs = __builtin_bit_cast(Words, panel.exponents[k / 2]);
       const Words marked = (pairs & ~(0xffffU << shift)) | u32{static_cast<u16>(gap_exponent)}
                                                                << shift;
-      a.panel.exponents[k / 2] = __builtin_bit_cast(ExponentPairs, blend(a.gaps[k], marked, pairs));
+      panel.exponents[k / 2] = __builtin_bit_cast(ExponentPairs, blend(gaps[k], marked, pairs));
     }
   }
 
