@@ -8,7 +8,7 @@ import triton
 from .. import Device, InvalidValue
 from . import autotuning
 from .array import Array
-from .driver import Driver, answer_for_torch
+from .driver import Driver
 
 __all__ = ["Array", "install"]
 
@@ -30,5 +30,8 @@ def install(
     triton.runtime.driver.set_active(driver)
     autotuning.take_over()
     if importlib.util.find_spec("torch") is not None:
-        answer_for_torch(driver)
+        from . import torch_changes
+
+        torch_changes.describe_gpu(driver)
+        torch_changes.widen_layer_norm()
     return chosen
