@@ -168,15 +168,12 @@ void zero_unset_variables(Kernel& kernel) {
   kernel.code.insert(kernel.code.begin(), zeroing.begin(), zeroing.end());
 }
 
-}  // namespace
-
-std::vector<bool> single_assignments(const Kernel& kernel) {
+std::vector<bool> single_assignments(const Kernel& kernel, std::span<const LiveRange> ranges) {
   std::vector<u32> writes(kernel.registers.size());
   for (const Instruction& instruction : kernel.code) {
     for (const Operand result : instruction.results)
       writes[result.value] += instruction.guard ? 2 : 1;
   }
-  const std::vector<LiveRange> ranges = live_ranges(kernel.code, kernel.registers);
   std::vector<bool> single(writes.size());
   for (std::size_t i = 0; i < single.size(); ++i) {
     single[i] = writes[i] == 1 && !ranges[i].read_unset && kernel.registers[i].life != Life::pinned;
@@ -184,15 +181,23 @@ std::vector<bool> single_assignments(const Kernel& kernel) {
   return single;
 }
 
+}  // namespace
+
+std::vector<bool> single_assignments(const Kernel& kernel) {
+  return single_assignments(kernel, live_ranges(kernel.code, kernel.registers));
+}
+
 void simplify(Kernel& kernel, bool keeps_source) {
   if (keeps_source) return zero_unset_variables(kernel);
   remove_idle_control(kernel);
   forward_results(kernel);
-  const std::vector<bool> single = single_assignments(kernel);
+  const std::vector<LiveRange> ranges = live_ranges(kernel.code, kernel.registers);
+  const std::vector<bool> single = single_assignments(kernel, ranges);
   propagate_copies(kernel, single);
   fuse_indexing(kernel, single);
   remove_unused_results(kernel);
-  zero_unset_variables(kernel);
+  // These passes add no read of an unset variable.
+  if (std::ranges::any_of(ranges, &LiveRange::read_unset)) zero_unset_variables(kernel);
 }
 
 }  // namespace lanewise::ir

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
-#include <queue>
 
 #include "ir/liveness.h"
 
@@ -16,37 +14,49 @@ constexpr u32 cache_line = 64;
 /// Room for 65,536 live registers at 64 lanes.
 constexpr u32 most_register_bytes = 16 << 20;
 
+/// A list of registers for each place in the code. A register is in at most one.
+class Lists {
+ public:
+  Lists(std::size_t places, std::size_t registers) : first_(places, none), next_(registers) {}
+
+  void prepend(u32 place, u32 number) { next_[number] = std::exchange(first_[place], number); }
+  void for_each(u32 place, auto visit) const {
+    for (u32 number = first_[place]; number != none; number = next_[number]) visit(number);
+  }
+
+ private:
+  static constexpr u32 none = ~u32{0};
+  std::vector<u32> first_, next_;
+};
+
 }  // namespace
 
 RegisterAllocator::RegisterAllocator(const ir::Kernel& kernel, std::size_t prologue)
     : lanes_(wave_lanes(kernel.control)), offsets_(kernel.registers.size()) {
   place_pinned(kernel);
   std::vector<ir::LiveRange> ranges = live_ranges(kernel.code, kernel.registers);
-  std::vector<u32> by_start;
-  for (u32 number = 0; number < ranges.size(); ++number) {
+  Lists starting(kernel.code.size() + 1, ranges.size()), ending = starting;
+  for (u32 number = ranges.size(); number-- != 0;) {
     ir::LiveRange& range = ranges[number];
     if (range.empty() || kernel.registers[number].life == ir::Register::Life::pinned) continue;
     if (range.first < prologue) range = {.first = 0, .last = static_cast<u32>(kernel.code.size())};
-    by_start.push_back(number);
+    starting.prepend(range.first, number);
+    ending.prepend(range.last, number);
   }
-  std::ranges::stable_sort(by_start, {}, [&](u32 number) { return ranges[number].first; });
 
   // Writes touch only active lanes, so sharing is safe however the lanes have diverged.
-  using Ending = std::pair<u32, u32>;  // The last use of a register, and its number.
-  std::priority_queue<Ending, std::vector<Ending>, std::greater<>> live;
   std::array<std::vector<u32>, 2> spare;
   const auto spare_like = [&](u32 number) -> std::vector<u32>& {
     return spare[kernel.registers[number].kind == Kind::lane ? 1 : 0];
   };
-  for (const u32 number : by_start) {
-    for (; !live.empty() && live.top().first < ranges[number].first; live.pop()) {
-      spare_like(live.top().second).push_back(offsets_[live.top().second]);
-    }
-    std::vector<u32>& places = spare_like(number);
-    if (places.empty()) places.push_back(reserve(size_of(kernel.registers[number].kind)));
-    offsets_[number] = places.back();
-    places.pop_back();
-    live.emplace(ranges[number].last, number);
+  for (u32 at = 0; at < kernel.code.size(); ++at) {
+    starting.for_each(at, [&](u32 number) {
+      std::vector<u32>& places = spare_like(number);
+      if (places.empty()) places.push_back(reserve(size_of(kernel.registers[number].kind)));
+      offsets_[number] = places.back();
+      places.pop_back();
+    });
+    ending.for_each(at, [&](u32 number) { spare_like(number).push_back(offsets_[number]); });
   }
 }
 

@@ -121,14 +121,20 @@ void Context::require(Since since, std::string_view what) const {
 }
 
 bool Context::has(std::string_view word) {
-  const auto found = std::ranges::find(modifiers_, word, &Modifier::word);
+  const auto found = std::ranges::find_if(
+      modifiers_, [&](const Modifier& each) { return same_name(each.word, word); });
   if (found == modifiers_.end()) return false;
   return found->consumed = true;
 }
 
 std::optional<unsigned> Context::which(std::string_view words) {
-  for (unsigned index = 0; !words.empty(); ++index) {
-    if (has(take_word(words, '|'))) return index;
+  // Most calls find nothing, so the words are cut up only where a modifier starts as they do.
+  u64 first_letters = 0;
+  for (const Modifier& modifier : modifiers_) first_letters |= u64{1} << (modifier.word[0] & 63);
+  for (std::size_t start = 0, end = 0, index = 0; start < words.size(); start = ++end, ++index) {
+    while (end < words.size() && words[end] != '|') ++end;
+    if ((first_letters >> (words[start] & 63) & 1) != 0 && has(words.substr(start, end - start)))
+      return index;
   }
   return std::nullopt;
 }

@@ -63,11 +63,11 @@ constexpr DataType types[] = {
 const DataType* find_data_type(std::string_view name) {
   static const auto by_name = [] {
     NameMap<const DataType*> map;
-    for (const DataType& type : types) map[type.name] = &type;
+    for (const DataType& type : types) map.add(type.name, &type);
     return map;
   }();
-  const auto found = by_name.find(name);
-  return found == by_name.end() ? nullptr : found->second;
+  const auto* found = by_name.find(name);
+  return found == nullptr ? nullptr : *found;
 }
 
 const DataType& data_type(std::string_view name) {

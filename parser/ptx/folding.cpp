@@ -53,14 +53,31 @@ bool is_foldable(const Instruction& instruction) {
          !op.name.starts_with("sfu_") && std::ranges::count(left_alone, &op) == 0;
 }
 
+/// Something for each register that a function names. Its own are numbered from `first` on; the few
+/// others belong to the whole kernel.
+template <class T>
+class ByRegister {
+ public:
+  ByRegister(const ir::Kernel& kernel, u32 first)
+      : first_(first), own_(kernel.registers.size() - first) {}
+
+  T& operator[](u32 number) { return number >= first_ ? own_[number - first_] : others_[number]; }
+
+ private:
+  u32 first_;
+  std::vector<T> own_;
+  std::unordered_map<u32, T> others_;
+};
+
 /// For each instruction, at least as many as the places that read its results.
-std::vector<u32> count_uses(const std::vector<Instruction>& code) {
+std::vector<u32> count_uses(const ir::Kernel& kernel, u32 first_register) {
+  const std::vector<Instruction>& code = kernel.code;
   std::vector<u32> uses(code.size());
   struct Register {
     std::size_t written = 0;  ///< The place after its last write.
     u32 reads_from_afar = 0;  ///< Those with a label between them and any write.
   };
-  std::unordered_map<u32, Register> registers;
+  ByRegister<Register> registers(kernel, first_register);
   for (std::size_t at = 0, label = 0; at < code.size(); ++at) {
     if (code[at].is(op::label)) label = at;
     for_each_read(code[at], [&](Operand operand) {
@@ -86,8 +103,9 @@ struct Source {
 
 class Folder {
  public:
-  explicit Folder(const std::vector<Instruction>& code) : label_(code.data()) {
-    for (const Instruction& instruction : code) {
+  Folder(const ir::Kernel& kernel, u32 first_register)
+      : registers_(kernel, first_register), label_(kernel.code.data()) {
+    for (const Instruction& instruction : kernel.code) {
       for (const Operand result : instruction.results) ++registers_[result.value].writes;
     }
   }
@@ -165,15 +183,19 @@ class Folder {
     }
   }
 
-  std::unordered_map<u32, Register> registers_;
+  ByRegister<Register> registers_;
   const Instruction* label_;  ///< The last so far.
 };
 
 }  // namespace
 
-std::vector<bool> fold(ir::Kernel& kernel) {
-  Folder folder(kernel.code);
-  const std::vector<u32> uses = count_uses(kernel.code);
+std::vector<bool> fold(ir::Kernel& kernel, u32 first_register) {
+  Folder folder(kernel, first_register);
+  // Only a reciprocal asks how often a value is used.
+  const bool counts = std::ranges::any_of(
+      kernel.code, [](const Instruction& each) { return each.is(op::sfu_rcp); });
+  const std::vector<u32> uses =
+      counts ? count_uses(kernel, first_register) : std::vector<u32>(kernel.code.size());
   std::vector<bool> known(uses.size());
   for (std::size_t at = 0; at < uses.size(); ++at)
     known[at] = folder.visit(kernel.code[at], uses[at]);

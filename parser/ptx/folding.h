@@ -10,6 +10,6 @@ namespace lanewise::parser::ptx {
 
 /// Rewrites one function's code, leaving each instruction at its place. Tells for each of them
 /// whether ptxas knows its results.
-std::vector<bool> fold(ir::Kernel& kernel);
+std::vector<bool> fold(ir::Kernel& kernel, u32 first_register);
 
 }  // namespace lanewise::parser::ptx

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "parser/ptx/declaration.h"
+#include "parser/ptx/name_map.h"
 
 namespace lanewise::parser::ptx {
 
@@ -136,7 +137,17 @@ std::span<const ParsedForm> all_forms() {
 }
 
 std::span<const ParsedForm> forms_of(std::string_view opcode) {
-  return std::ranges::equal_range(all_forms(), opcode, {}, &ParsedForm::opcode);
+  static const auto by_opcode = [] {
+    NameMap<std::span<const ParsedForm>> map;
+    for (const ParsedForm& form : all_forms()) {
+      if (map.find(form.opcode) != nullptr) continue;
+      map.add(form.opcode,
+              std::ranges::equal_range(all_forms(), form.opcode, {}, &ParsedForm::opcode));
+    }
+    return map;
+  }();
+  const auto* found = by_opcode.find(opcode);
+  return found != nullptr ? *found : std::span<const ParsedForm>();
 }
 
 std::size_t match(const ParsedForm& form, std::span<Modifier> modifiers) {
@@ -149,7 +160,8 @@ std::size_t match(const ParsedForm& form, std::span<Modifier> modifiers) {
     for (std::size_t at = first_free.at(order);
          at < form.groups.size() && modifier.choice == nullptr; ++at) {
       const Group& group = form.groups[at];
-      const auto choice = std::ranges::find(group.choices, modifier.word, &Choice::word);
+      const auto choice = std::ranges::find_if(
+          group.choices, [&](const Choice& each) { return same_name(each.word, modifier.word); });
       if ((filled >> at & 1) != 0 || choice == group.choices.end()) continue;
       filled |= u64{1} << at;
       if (order != 0) first_free.at(order) = at + 1;

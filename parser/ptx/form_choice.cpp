@@ -52,6 +52,7 @@ const ParsedForm& find_form(const Statement& statement, std::string_view opcode,
 
 FormChoice choose(const Statement& statement, const SourceText& source) {
   std::vector<Modifier> modifiers;
+  modifiers.reserve(4);
   std::string_view rest = statement.name;
   const std::string_view opcode = take_word(rest, '.');
   while (!rest.empty()) {
@@ -68,7 +69,8 @@ FormChoice choose(const Statement& statement, const SourceText& source) {
 }  // namespace
 
 FormChoice& FormChoices::of(const Statement& statement, const SourceText& source) {
-  std::vector<FormChoice>& known = by_spelling_[statement.name];
+  std::vector<FormChoice>* seen = by_spelling_.find(statement.name);
+  std::vector<FormChoice>& known = seen != nullptr ? *seen : by_spelling_.add(statement.name, {});
   const auto found =
       std::ranges::find(known, statement.operands.size(), &FormChoice::operand_count);
   return found != known.end() ? *found : known.emplace_back(choose(statement, source));

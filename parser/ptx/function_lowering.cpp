@@ -187,7 +187,7 @@ void FunctionLowering::run() {
   for (const Statement& statement : function.body) lower(statement);
   ir.set_origin({"}", module.source.line(function.body.back().offset)});
   function.is_entry ? leave() : finish_function();
-  fusion.apply(ir);
+  fusion.apply(ir, routine.first_register);
   routine.end_register = kernel.kernel.registers.size();
   order_blocks(kernel.kernel, 0);
   routine.code = std::exchange(kernel.kernel.code, {});

@@ -251,8 +251,8 @@ void rewrite(ir::Builder& ir, const std::vector<Sum>& sums) {
 
 }  // namespace
 
-void Fusion::apply(ir::Builder& ir) const {
-  const std::vector<bool> known = fold(ir.kernel());
+void Fusion::apply(ir::Builder& ir, u32 first_register) const {
+  const std::vector<bool> known = fold(ir.kernel(), first_register);
   std::vector<std::size_t> unrounded = unrounded_;
   std::erase_if(unrounded, [&](std::size_t at) { return known[at]; });
   if (unrounded.size() < 2) return;

@@ -21,8 +21,8 @@ class Fusion {
   /// The hardware's code branches here, though the IR does not.
   void note_branch(const ir::Builder& ir) { branches_.push_back(ir.kernel().code.size()); }
 
-  /// Folds first, as ptxas does.
-  void apply(ir::Builder& ir) const;
+  /// Folds first, as ptxas does. The function's own registers start at `first_register`.
+  void apply(ir::Builder& ir, u32 first_register) const;
 
  private:
   std::vector<std::size_t> unrounded_, halves_, branches_;  ///< Ascending places in the code.

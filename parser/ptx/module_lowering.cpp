@@ -11,6 +11,15 @@ namespace {
 
 constexpr u64 most_constant_bytes = 64 << 10;
 
+bool names_other_blocks(std::string_view name) {
+  constexpr std::size_t shortest_with_modifier = std::string_view("cp.multicast::cluster").size();
+  return name.starts_with("mapa") || name.starts_with("getctarank") ||
+         name.starts_with("barrier.cluster") ||
+         (name.size() >= shortest_with_modifier &&
+          (name.find("multicast") != std::string::npos ||
+           name.find("cta_group::2") != std::string::npos));
+}
+
 }  // namespace
 
 ModuleLowering::ModuleLowering(const SourceText& source) : source(source), syntax(parse(source)) {}
@@ -85,10 +94,8 @@ void ModuleLowering::survey() {
   }
   for (const Function* function : functions) {
     for (const Statement& statement : function->body) {
-      for (const std::string_view word :
-           {"mapa", "getctarank", "barrier.cluster", "multicast", "cta_group::2"})
-        reaches_other_blocks |= target.sm >= 90 && statement.name.find(word) != std::string::npos;
       if (statement.kind != Statement::Kind::instruction) continue;
+      reaches_other_blocks |= target.sm >= 90 && names_other_blocks(statement.name);
       // The one name outside brackets in a call is its callee.
       for (const Expression* operand : statement.operands) {
         if (!statement.name.starts_with("call") || !operand->items.empty()) note_names(*operand);

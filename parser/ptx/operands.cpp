@@ -27,7 +27,7 @@ std::vector<Operand> flattened(const std::vector<Value>& values) {
 
 std::pair<const DataType&, Fit> Context::typed(std::string_view word) {
   const Fit fit = word.ends_with('+') ? Fit::or_wider : Fit::exact;
-  word = take_word(word, '+');
+  if (fit == Fit::or_wider) word.remove_suffix(1);
   if (word == "W") return {widened(type()), fit};
   return {word.size() == 1 ? type(word[0] - 'T') : data_type(word), fit};
 }

@@ -1,6 +1,6 @@
 /* PTX tokens. A name takes the dotted words that touch it, so an opcode is one token. */
 %option reentrant bison-bridge bison-locations prefix="ptx_" extra-type="lanewise::parser::ptx::SyntaxBuilder*"
-%option noyywrap nounput noinput nodefault never-interactive batch 8bit full warn
+%option noyywrap nounput noinput nodefault never-interactive batch 8bit full align warn
 
 %top{
 #include "ptx_grammar.h"
@@ -62,9 +62,11 @@ POWER  [eE][-+]?[0-9]+
 "=="|"!="                       return EQUALITY;
 "&&"                            return AND;
 "||"                            return OR;
+  /* A third of all matches would be the white space after these. */
+[,;][ \t\r\n]+                  { yylloc->end = yylloc->begin + 1; return yytext[0]; }
 [-+*/%~!&|^?:;,=<>@(){}\[\]]    return yytext[0];
 .                               { invalid(yyextra->source, yylloc->begin, "unexpected character {:#04x}", yytext[0] & 0xff); }
-<<EOF>>                         { *yylloc = {yylloc->end, yylloc->end}; return PTX_EOF; }
+<<EOF>>                         { *yylloc = {yyextra->position, yyextra->position}; return PTX_EOF; }
 
 %%
 

@@ -1,11 +1,15 @@
 #include "parser/amdgpu/text/assemble.h"
 
+#include <cstring>
+
 #include "parser/amdgpu/text/assembler.h"
 #include "parser/amdgpu/text/parse.h"
 
 namespace lanewise::parser::amdgpu {
 
 bool is_assembly(std::string_view text) {
+  // `find` stops at every dot, and PTX is full of them.
+  if (memmem(text.data(), text.size(), ".amd", 4) == nullptr) return false;
   for (std::size_t at = text.find(".amd"); at != std::string_view::npos;
        at = text.find(".amd", at + 1)) {
     const std::size_t before = text.substr(0, at).find_last_not_of(" \t");
