@@ -31,7 +31,11 @@ std::string describe_occurrence(const Occurrence& at) {
 }  // namespace
 
 std::string Finding::describe() const {
-  return fmt::format("{}: {}\n  in kernel '{}'{}{}{}", check, problem, kernel,
+  // A template's mangled name can fill a page.
+  constexpr std::size_t longest_name = 120;
+  const std::string name =
+      kernel.size() > longest_name ? kernel.substr(0, longest_name) + "..." : kernel;
+  return fmt::format("{}: {}\n  in kernel '{}'{}{}{}", check, problem, name,
                      count == 1 ? "" : fmt::format(", {} times", count), describe_occurrence(first),
                      describe_occurrence(second));
 }

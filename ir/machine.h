@@ -56,6 +56,8 @@ class Machine {
   /// An origin that is no instruction has no registers and no wait states.
   [[nodiscard]] virtual const MachineInstruction& instruction(u32 origin) const = 0;
   [[nodiscard]] virtual Hazard hazard(u32 first, u32 second) const = 0;
+  /// Whether an instruction between two others takes the place of the first in their hazard.
+  [[nodiscard]] virtual bool supersedes(u32 between, u32 first, u32 second) const = 0;
   /// The most wait states that any instruction needs after this one.
   [[nodiscard]] virtual u32 reach(u32 origin) const = 0;
   [[nodiscard]] virtual std::string register_name(u32 number) const = 0;

@@ -38,8 +38,6 @@ Device::Device(const Settings& settings)
           executive::jit::find_mode(settings.jit),
           executive::GlobalMemory(std::min(settings.heap_bytes, executive::GlobalMemory::capacity),
                                   settings.host_memory)}) {
-  const auto checks = executive::checks::Selection::parse(settings.checks, "the setting `checks`");
-  if (checks.any()) state_->observers.emplace_back([checks] { return make_observer(checks); });
   state_->findings_file = settings.findings_file;
   if (settings.precision) {
     state_->observers.emplace_back(
@@ -52,6 +50,9 @@ Device::Device(const Settings& settings)
     if (std::ranges::count(choice, choice[0].block, &trace::Range::block) != std::ssize(choice))
       state_->threads = 1;
   }
+  // They come last, as they meet a faulty access first, and a trace must show it.
+  const auto checks = executive::checks::Selection::parse(settings.checks, "the setting `checks`");
+  if (checks.any()) state_->observers.emplace_back([checks] { return make_observer(checks); });
 }
 
 DeviceInfo Device::info() const {

@@ -6,12 +6,9 @@
 namespace lanewise::executive::checks {
 
 void HappensBefore::join_lanes(State& wave) {
-  wave.known.times[layout_.actor_of(Channel::plain, wave.index)] = tick();
-  for (u8 channel = 1; channel < static_cast<u8>(Channel::proxy); ++channel) {
-    if (wave.finished[channel] == 0 || !layout_.has(Channel{channel})) continue;
-    u32& time = wave.known.times[layout_.actor_of(Channel{channel}, wave.index)];
-    time = std::max(time, wave.finished[channel]);
-  }
+  wave.known.times[wave.index] = tick();
+  wave.unjoined = wave.uninformed = 0;
+  add_finished(wave.known, wave);
 }
 
 void HappensBefore::enter_collective(const Frame& frame) {
@@ -30,6 +27,7 @@ void HappensBefore::enter_collective(const Frame& frame) {
 void HappensBefore::leave_collective(const Frame& frame) {
   State& wave = state_of(frame.wave);
   for (const unsigned lane : SetBits{frame.active & wave.meeting}) {
+    if ((wave.members[lane] & ~wave.uninformed) != 0) wave.uninformed &= ~(u32{1} << lane);
     wave.met.resize(std::size_t{32} * 32);
     for (const unsigned other : SetBits{wave.members[lane]})
       wave.met[lane * 32 + other] =
@@ -46,6 +44,7 @@ void HappensBefore::deposit(View& view, const State& wave) {
 
 void HappensBefore::absorb(State& wave, const View& view) {
   wave.known.join(view.known);
+  wave.unjoined = wave.uninformed = 0;
   if (!view.flushed.times.empty()) wave.flushed.join(view.flushed);
   if (!view.seen.empty()) unite(wave.seen, view.seen);
 }
@@ -87,6 +86,7 @@ const Clock* HappensBefore::complete(const Block& block, u32 barrier, u32 waitin
 }
 
 void HappensBefore::complete_cluster_barrier() {
+  cluster_met_ = tick();
   cluster_passed_ = std::exchange(cluster_gate_, {});
 }
 
@@ -121,7 +121,7 @@ void HappensBefore::signal(const Frame& frame, const std::byte* host, Channel ch
     if (layout_.has(channel)) barrier.pending.times[layout_.actor_of(channel, wave.index)] = tick();
     deposit(barrier.pending, wave);
   } else if (kernel.origins[frame.source().origin].ordering.releases()) {
-    deposit(barrier.pending, wave);
+    deposit(barrier.pending, wave, frame.active);
   } else {
     barrier.pending.join(wave.fenced);
   }
@@ -134,7 +134,7 @@ void HappensBefore::await(const Frame& frame, const std::byte* host) {
   State& wave = state_of(frame.wave);
   const ir::Kernel& kernel = frame.wave.launch.program.kernel;
   const bool acquires = kernel.origins[frame.source().origin].ordering.acquires();
-  (acquires ? wave.known : wave.observed).join(found->second.done);
+  (acquires ? learning(frame) : wave.observed).join(found->second.done);
 }
 
 }  // namespace lanewise::executive::checks

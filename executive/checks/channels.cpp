@@ -16,7 +16,7 @@ std::size_t list_of(Channel channel) { return channel == Channel::copies ? 0 : 1
 
 }  // namespace
 
-void HappensBefore::set_finished(State& wave, Channel channel, u32 time) const {
+void HappensBefore::set_finished(State& wave, Channel channel, u32 time) {
   u32& finished = wave.finished[static_cast<u8>(channel)];
   finished = std::max(finished, time);
 }
@@ -59,6 +59,7 @@ void HappensBefore::commit_products(const Frame& frame) {
 void HappensBefore::wait_products(const Frame& frame) {
   const u64 committed = frame.wave.product_groups, unfinished = frame.constant(0);
   State& wave = state_of(frame.wave);
+  wave.uninformed = 0;
   if (committed <= unfinished || unfinished >= wave.product_groups.size() / 2 ||
       !layout_.has(Channel::products)) {
     return;
@@ -80,7 +81,7 @@ void HappensBefore::count(State& wave, Channel channel, const Counters& counters
   wave.unfinished[list_of(channel)].push_back({tick(), number});
 }
 
-void HappensBefore::retire(State& wave, const Counters& counters) const {
+void HappensBefore::retire(State& wave, const Counters& counters) {
   for (const auto [channel, queue] : {std::pair(Channel::copies, Queue::memory),
                                       std::pair(Channel::shared_writes, Queue::shared)}) {
     std::deque<Group>& groups = wave.unfinished[list_of(channel)];

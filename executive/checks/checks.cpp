@@ -69,7 +69,9 @@ class ClusterChecks final : public Watcher {
 
   // NOLINTBEGIN(bugprone-unchecked-optional-access): a duty has its check.
   void before(const Frame& frame) override {
-    const u8 duties = plan_.duties[frame.step->instruction];
+    u8 duties = plan_.duties[frame.step->instruction];
+    if ((duties & Plan::of_memory) != 0 && memory_->ignores(frame.step->instruction))
+      duties ^= Plan::of_memory;
     footprint_.reset();
     if ((duties & ~Plan::of_unset) != 0) check_order(frame, duties);
     if ((duties & Plan::of_unset) != 0) unset_->before(frame, footprint_);
@@ -79,7 +81,7 @@ class ClusterChecks final : public Watcher {
     const Counters* counters = machine_ ? &machine_->counters(frame.wave) : nullptr;
     if ((duties & Plan::of_machine) != 0 &&
         machine_->before(frame, *plan_.machine->starts[frame.step->instruction])) {
-      memory_->order.retire(memory_->order.state_of(frame.wave), *counters);
+      HappensBefore::retire(memory_->order.state_of(frame.wave), *counters);
     }
     if ((duties & Plan::of_products) != 0) products_->before(frame);
     if ((duties & Plan::of_memory) != 0) memory_->before(frame, footprint_, counters);
@@ -87,19 +89,21 @@ class ClusterChecks final : public Watcher {
   // NOLINTEND(bugprone-unchecked-optional-access)
 
   void after(const Frame& frame) override {
+    if (footprint_.has_units()) show(frame, footprint_.take_units());
     if (memory_) memory_->after(frame, footprint_);
     if (unset_) unset_->after(frame);
   }
 
   void touched(const Frame& frame, const Touch& touch) override {
     if (unset_ && unset_->is_rehearsing()) return;
+    if (footprint_.add_unit(touch)) return;
+    if (footprint_.has_units()) show(frame, footprint_.take_units());
     const Patch* patch = footprint_.patch_of(frame, touch);
-    if (patch != nullptr && memory_) memory_->touched(frame, *patch);
-    if (patch != nullptr && unset_) unset_->touched(frame, *patch);
+    if (patch != nullptr && !footprint_.start_units(frame, *patch)) show(frame, *patch);
   }
 
   void arrived(const Frame& frame, u32 barrier) override {
-    if (memory_) memory_->order.arrive(frame, barrier);
+    if (memory_) memory_->arrived(frame, barrier);
   }
   void barrier_completed(Block& block, u32 barrier, u32 waiting, bool whole) override {
     if (memory_) memory_->barrier_completed(block, barrier, waiting, whole);
@@ -112,6 +116,11 @@ class ClusterChecks final : public Watcher {
   }
 
  private:
+  void show(const Frame& frame, const Patch& patch) {
+    if (memory_) memory_->touched(frame, patch);
+    if (unset_) unset_->touched(frame, patch);
+  }
+
   LaunchChecks& launch_;
   const Plan& plan_;
   Log log_;
@@ -185,7 +194,9 @@ Selection Selection::parse(std::string_view text, std::string_view setting) {
            "{} is '{}', but must be all, none, or some of race, wait and unset with commas between",
            setting, text);
     }
-    (name == "race" ? selection.race : (name == "wait" ? selection.wait : selection.unset)) = true;
+    selection.race |= name == "race";
+    selection.wait |= name == "wait";
+    selection.unset |= name == "unset";
   }
   return selection;
 }

@@ -32,16 +32,23 @@ const char* awaited_by(Channel channel, bool lockstep) {
   }
 }
 
+std::string describe_race(const Party& first, const Party& second, const Site& earlier,
+                          const Site& later, std::string_view bytes) {
+  const char* who = "blocks";
+  if (first.block == second.block) who = first.wave == second.wave ? "lanes of one wave" : "waves";
+  const char* what = earlier.writes && later.writes ? "write" : "read and write";
+  const bool narrow = earlier.ordering.is_strong() && later.ordering.is_strong();
+  return fmt::format("two {} {} {} in no order{}", who, what, bytes,
+                     narrow ? ", with atomics whose scope is too narrow" : "");
+}
+
 }  // namespace
 
 void Conflicts::note(const Stretch& stretch, u32 cell, Record earlier, Record later,
                      bool lacks_proxy_fence) {
   const u32 bytes = 1 << stretch.page.shift();
   const u64 address = stretch.address / Page::bytes * Page::bytes + u64{cell} * bytes;
-  const auto lanes = [&](Record record) {
-    return low_bits(((bytes - 1) >> layout_.site_of(record).lane_shift) + 1)
-           << layout_.lane(record);
-  };
+  const auto lanes = [&](Record record) { return layout_.lanes(record, bytes); };
   const auto found = std::ranges::find(
       found_, layout_.site(earlier), [&](const Found& each) { return layout_.site(each.earlier); });
   if (found == found_.end()) {
@@ -96,13 +103,7 @@ void Conflicts::report_found(const Frame& frame, Selection selection, Log& log) 
                                      later.writes ? "write" : "read", bytes,
                                      awaited_by(earlier.channel, lockstep_), first.role);
     } else {
-      const bool one_block = first.block == second.block;
-      const char* who = one_block && first.wave == second.wave ? "lanes of one wave"
-                                                               : (one_block ? "waves" : "blocks");
-      const char* what = earlier.writes && later.writes ? "write" : "read and write";
-      const bool narrow = earlier.ordering.is_strong() && later.ordering.is_strong();
-      finding->problem = fmt::format("two {} {} {} in no order{}", who, what, bytes,
-                                     narrow ? ", with atomics whose scope is too narrow" : "");
+      finding->problem = describe_race(first, second, earlier, later, bytes);
     }
   }
 }

@@ -1,11 +1,13 @@
 #include "executive/checks/footprint.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "executive/interpreter/access.h"
 #include "ir/ops/async.inc"
 #include "ir/ops/exchange.inc"
 #include "ir/ops/memory.inc"
+#include "ir/ops/tensor_memory.inc"
 #include "ir/ops/warp_matrix.inc"
 
 namespace lanewise::executive::checks {
@@ -16,39 +18,50 @@ using ir::Space;
 
 constexpr std::array<u32, 64> no_words{};
 
-struct Spread {
-  u32 lowest = 0, highest = 0;
-  u32 stray_bits = 0;  ///< Of any offset.
-  bool one_high_word = true;
-};
-
-/// Fills in `low + bias` for each lane. An idle lane takes the offset of the first active one.
+/// Fills in the patch's offsets, `low + bias` for each lane, and their range. An idle lane takes
+/// the offset of the first active one. Returns false unless all are aligned and end within `size`.
 template <unsigned count>
-Spread spread(const u32* __restrict low, const u32* __restrict high, u32 bias, u64 lanes,
-              u32* __restrict offsets) {
-  const unsigned first = std::countr_zero(lanes);
+[[gnu::always_inline]] inline bool spread(const u32* __restrict low, u32 bias, u64 lanes,
+                                          u32 alignment, u64 size, Patch& patch) {
+  using Words = u32 __attribute__((vector_size(16)));
+  using Floats = float __attribute__((vector_size(16)));
+  const u32 first = low[std::countr_zero(lanes)] + bias;
+  // The baseline has no minimum of integers. These are in the order of the floats with their bits.
+  constexpr u32 too_far = 1U << 31 | 1U << 30;
+  Words bits = {};
+  Floats lowest = __builtin_bit_cast(Floats, bits + first), highest = lowest;
+  const auto go_through = [&](bool all) __attribute__((always_inline)) {
+#pragma unroll
+    for (unsigned lane = 0; lane < count; lane += 4) {
+      Words offsets;
+      std::memcpy(&offsets, low + lane, sizeof(offsets));
+      offsets += bias;
+      if (!all)
+        offsets = (static_cast<u32>(lanes >> lane) & Words{1, 2, 4, 8}) != 0 ? offsets : first;
+      std::memcpy(&patch.offsets[lane], &offsets, sizeof(offsets));
+      bits |= offsets;
+      const auto floats = __builtin_bit_cast(Floats, offsets);
+      lowest = lowest < floats ? lowest : floats;
+      highest = highest > floats ? highest : floats;
+    }
+  };
+  lanes == low_bits(count) ? go_through(true) : go_through(false);
+  patch.lanes = lanes;
+  patch.lowest = std::bit_cast<u32>(std::min({lowest[0], lowest[1], lowest[2], lowest[3]}));
+  patch.highest = std::bit_cast<u32>(std::max({highest[0], highest[1], highest[2], highest[3]}));
+  return (__builtin_reduce_or(bits) & (too_far | (alignment - 1))) == 0 &&
+         u64{patch.highest} + patch.bytes <= size;
+}
+
+bool has_one_high_word(const u32* high, u64 lanes, unsigned count) {
+  const u32 first = high[std::countr_zero(lanes)];
   u32 differing = 0;
-  if (lanes == low_bits(count)) {
-    for (unsigned lane = 0; lane < count; ++lane) {
-      offsets[lane] = low[lane] + bias;
-      differing |= high[lane] ^ high[0];
-    }
-  } else {
-    std::fill_n(offsets, count, low[first] + bias);
-    for (const unsigned lane : SetBits{lanes}) {
-      offsets[lane] = low[lane] + bias;
-      differing |= high[lane] ^ high[first];
-    }
+  for (unsigned lane = 0; lane < count; ++lane) differing |= high[lane] ^ first;
+  if (differing == 0) return true;
+  for (const unsigned lane : SetBits{lanes}) {
+    if (high[lane] != first) return false;
   }
-  // Signed, which the baseline's vectors compare. No window reaches past 2 GiB.
-  s32 lowest = static_cast<s32>(offsets[0]), highest = lowest;
-  u32 bits = 0;
-  for (unsigned lane = 0; lane < count; ++lane) {
-    lowest = std::min(lowest, static_cast<s32>(offsets[lane]));
-    highest = std::max(highest, static_cast<s32>(offsets[lane]));
-    bits |= offsets[lane];
-  }
-  return {static_cast<u32>(lowest), static_cast<u32>(highest), bits, differing == 0 && lowest >= 0};
+  return true;
 }
 
 /// The address in the cluster's shared memory, if the byte is there.
@@ -79,10 +92,10 @@ void set_single(Patch& patch, const Touch& touch, u64 address) {
   patch.lowest = patch.highest = patch.offsets[touch.lane] = 0;
 }
 
-}  // namespace
-
-Shape Shape::of(const ir::Instruction& instruction) {
-  const u32 results = instruction.results.size(), data = instruction.inputs.size() - first_data;
+Shape sized(const ir::Instruction& instruction) {
+  using Kind = Shape::Kind;
+  const u32 results = instruction.results.size(),
+            data = instruction.inputs.size() - Shape::first_data;
   const auto piece = [&] { return std::min(bits(instruction.type) / 8, 4U); };
   if (instruction.is(op::load)) return {Kind::read, piece() * results};
   if (instruction.is(op::store)) return {Kind::write, piece() * data};
@@ -97,7 +110,36 @@ Shape Shape::of(const ir::Instruction& instruction) {
   return {};
 }
 
-Patch& Footprint::fresh() {
+}  // namespace
+
+u64 Patch::following() const {
+  using Words = u32 __attribute__((ext_vector_type(16)));
+  using Bits = bool __attribute__((ext_vector_type(16)));
+  if (!std::has_single_bit(bytes) || (lanes & lanes << 1) == 0) return 0;
+  u64 found = 0;
+  // Windows of 16 lanes. The last one overlaps the one before it, so as to end at lane 63.
+  for (unsigned next = 1; next < std::bit_width(lanes); next += 16) {
+    const unsigned first = std::min(next, 48U);
+    Words before, own;
+    std::memcpy(&before, &offsets[first - 1], sizeof(before));
+    std::memcpy(&own, &offsets[first], sizeof(own));
+    found |= u64{__builtin_bit_cast(u16, __builtin_convertvector(before + bytes == own, Bits))}
+             << first;
+  }
+  return found;
+}
+
+Shape Shape::of(const ir::Instruction& instruction) {
+  Shape shape = sized(instruction);
+  shape.space = instruction.space;
+  shape.scalar = instruction.is_scalar();
+  shape.copies = instruction.is(op::async_copy);
+  shape.reads_units =
+      instruction.is(op::mma) || instruction.is(op::tmem_product) || instruction.is(op::tmem_copy);
+  return shape;
+}
+
+inline Patch& Footprint::fresh() {
   if (count_ == patches_.size()) patches_.emplace_back();
   return patches_[count_];
 }
@@ -114,50 +156,55 @@ const Region& Footprint::region_at(const Frame& frame, u64 address) {
   return region;
 }
 
-/// Returns false unless all lanes are legal, and in one allocation or in their block's memory.
-bool Footprint::add_together(const Frame& frame, const Request& request) {
+/// Returns false unless all lanes are legal, and in their block's own memory.
+[[gnu::always_inline]] inline bool Footprint::add_shared(const Frame& frame,
+                                                         const Request& request) {
   const Wave& wave = frame.wave;
-  const unsigned first = std::countr_zero(request.lanes);
-  const u64 base = u64{request.high[first]} << 32 | request.low[first];
   Patch& patch = fresh();
-  u32 bias = request.offset;
-  u64 size = wave.shared.count;
-  if (request.space == Space::shared ||
-      (request.space == Space::generic && base >> 32 == ir::shared_window >> 32)) {
-    patch.memory = Memory::shared;
-    patch.host = wave.shared.host;
-    patch.address = u64{wave.block.rank} << block_address_bits;
-    bias += wave.shared.bias;
-  } else {
-    const u64 address = base + request.offset;
-    const Region& region = region_at(frame, address);
-    if (region.size == 0 || (request.writes && region.read_only)) return false;
-    // Offsets count from where the low word cannot have wrapped.
-    const u64 below = std::min({address - region.begin, u64{request.low[first]}, u64{1} << 30});
-    patch.memory = Memory::global;
-    patch.address = address - below;
-    if (patch.address % request.alignment != 0)
-      patch.address = align_up(patch.address, request.alignment);
-    patch.host = host_pointer(patch.address);
-    bias -= static_cast<u32>(patch.address);
-    size = std::min(region.begin + region.size, address + ~request.low[first] + request.bytes) -
-           patch.address;
-  }
-  const u32* high = request.space == Space::shared ? no_words.data() : request.high;
-  const Spread found =
-      (wave.lockstep ? spread<64> : spread<32>)(request.low, high, bias, request.lanes,
-                                                patch.offsets.data());
-  if (!found.one_high_word || u64{found.highest} + request.bytes > size ||
-      (found.stray_bits & (request.alignment - 1)) != 0) {
-    return false;
-  }
+  patch.memory = Memory::shared;
   patch.writes = request.writes;
   patch.bytes = request.bytes;
-  patch.lanes = request.lanes;
-  patch.lowest = found.lowest;
-  patch.highest = found.highest;
-  ++count_;
-  return true;
+  patch.host = wave.shared.host;
+  patch.address = u64{wave.block.rank} << block_address_bits;
+  const u32 bias = request.offset + wave.shared.bias, size = wave.shared.count;
+  const bool fits =
+      wave.lockstep ? spread<64>(request.low, bias, request.lanes, request.alignment, size, patch)
+                    : spread<32>(request.low, bias, request.lanes, request.alignment, size, patch);
+  count_ += fits ? 1 : 0;
+  return fits;
+}
+
+/// The same, or in one allocation.
+bool Footprint::add_together(const Frame& frame, const Request& request) {
+  const unsigned first = std::countr_zero(request.lanes);
+  if (request.space != Space::shared &&
+      !has_one_high_word(request.high, request.lanes, frame.wave.lanes))
+    return false;
+  if (request.space == Space::shared ||
+      (request.space == Space::generic && request.high[first] == ir::shared_window >> 32)) {
+    return add_shared(frame, request);
+  }
+  const u64 address = (u64{request.high[first]} << 32 | request.low[first]) + request.offset;
+  const Region& region = region_at(frame, address);
+  if (region.size == 0 || (request.writes && region.read_only)) return false;
+  // Offsets count from where the low word cannot have wrapped.
+  const u64 below = std::min({address - region.begin, u64{request.low[first]}, u64{1} << 29});
+  Patch& patch = fresh();
+  patch.memory = Memory::global;
+  patch.writes = request.writes;
+  patch.bytes = request.bytes;
+  patch.address = (address - below + request.alignment - 1) & ~u64{request.alignment - 1};
+  patch.host = host_pointer(patch.address);
+  const u32 bias = request.offset - static_cast<u32>(patch.address);
+  const u64 size =
+      std::min(region.begin + region.size, address + ~request.low[first] + request.bytes) -
+      patch.address;
+  const bool fits =
+      frame.wave.lockstep
+          ? spread<64>(request.low, bias, request.lanes, request.alignment, size, patch)
+          : spread<32>(request.low, bias, request.lanes, request.alignment, size, patch);
+  count_ += fits ? 1 : 0;
+  return fits;
 }
 
 /// Local memory lies word by word, so each word of an access is a patch, or each byte if it must.
@@ -220,16 +267,40 @@ void Footprint::add_copy(const Frame& frame, u32 bytes) {
 }
 
 void Footprint::locate(const Frame& frame, const Shape& shape) {
-  const ir::Instruction& source = frame.source();
   count_ = 0;
-  if (source.is(op::async_copy)) {
-    add_copy(frame, shape.bytes);
-  } else {
-    u64 lanes = shape.rows != 0 ? low_bits(shape.rows) & frame.active : frame.active;
-    if (source.is_scalar()) lanes = 1;
-    add(frame, {source.space, frame.words(0), frame.words(1), static_cast<s32>(frame.constant(2)),
-                lanes, shape.bytes, frame.constant(3), shape.kind != Shape::Kind::read});
-  }
+  if (shape.copies) return add_copy(frame, shape.bytes);
+  const u64 lanes = shape.rows != 0 ? low_bits(shape.rows) & frame.active : frame.active;
+  const Request request{shape.space,
+                        frame.words(0),
+                        frame.words(1),
+                        static_cast<s32>(frame.constant(2)),
+                        shape.scalar ? 1 : lanes,
+                        shape.bytes,
+                        frame.constant(3),
+                        shape.kind != Shape::Kind::read};
+  if (shape.space != Space::shared || request.lanes == 0 || !add_shared(frame, request))
+    add(frame, request);
+}
+
+bool Footprint::start_units(const Frame& frame, const Patch& patch) {
+  if (!shapes_[frame.step->instruction].reads_units || patch.memory != Memory::shared) return false;
+  const u32 offset = patch.address & low_bits(block_address_bits);
+  units_.memory = Memory::shared;
+  units_.bytes = patch.bytes;
+  units_.host = patch.host - offset;
+  units_.address = patch.address - offset;
+  units_.offsets[0] = offset;
+  units_limit_ = frame.wave.shared.count;
+  unit_count_ = 1;
+  return true;
+}
+
+const Patch& Footprint::take_units() {
+  const std::span offsets = std::span(units_.offsets).first(std::exchange(unit_count_, 0));
+  units_.lanes = low_bits(offsets.size());
+  units_.lowest = std::ranges::min(offsets);
+  units_.highest = std::ranges::max(offsets);
+  return units_;
 }
 
 const Patch* Footprint::patch_of(const Frame& frame, const Touch& touch) {

@@ -18,6 +18,10 @@ struct Shape {
   u32 bytes = 0;  ///< Of each lane.
   u32 rows = 0;   ///< If not zero, only this many lanes give an address.
 
+  ir::Space space = ir::Space::none;
+  bool scalar = false, copies = false;
+  bool reads_units = false;  ///< It may read a matrix through a descriptor.
+
   static Shape of(const ir::Instruction& instruction);
 };
 
@@ -32,19 +36,19 @@ struct Patch {
   u32 lowest, highest;
   std::array<u32, 64> offsets;  ///< From `host`, for these lanes.
 
-  /// Calls `visit(lane, bytes)` for each run of lanes whose accesses follow one another.
+  /// Calls `visit(lane, bytes)` for each run of these lanes whose accesses follow one another.
   template <class Visit>
-  [[gnu::always_inline]] void for_each_run(Visit visit) const {
-    const bool joins = std::has_single_bit(bytes);
-    for (u64 left = lanes; left != 0;) {
-      const unsigned first = std::countr_zero(left);
-      const unsigned most = joins ? first + std::countr_one(left >> first) : first + 1;
-      unsigned end = first + 1;
-      while (end < most && offsets[end] == offsets[end - 1] + bytes) ++end;
-      visit(first, (end - first) * bytes);
-      left &= ~low_bits(end);
+  [[gnu::always_inline]] void for_each_run(u64 which, Visit visit) const {
+    const u64 follows = following() & which & which << 1;
+    for (u64 starts = which & ~follows; starts != 0; starts &= starts - 1) {
+      const unsigned first = std::countr_zero(starts);
+      visit(first, (1 + std::countr_one(follows >> first >> 1)) * bytes);
     }
   }
+
+ private:
+  /// A bit for each lane whose access starts where that of the lane before it ends.
+  [[nodiscard]] u64 following() const;
 };
 
 class Footprint {
@@ -62,6 +66,18 @@ class Footprint {
   /// Null for an access that lies in no memory of the kernel's.
   const Patch* patch_of(const Frame& frame, const Touch& touch);
 
+  // A product reads shared memory in many small units. They are gathered as the lanes of a patch.
+  /// Returns true if it takes this as the first of them.
+  bool start_units(const Frame& frame, const Patch& patch);
+  bool add_unit(const Touch& touch) {
+    const u64 offset = address_of(touch.host) - address_of(units_.host);
+    if (unit_count_ - 1 >= units_.offsets.size() - 1 || offset >= units_limit_) return false;
+    units_.offsets[unit_count_++] = offset;
+    return true;
+  }
+  [[nodiscard]] bool has_units() const { return unit_count_ != 0; }
+  const Patch& take_units();
+
  private:
   /// The addresses of one access of each of some lanes.
   struct Request {
@@ -76,6 +92,7 @@ class Footprint {
   void locate(const Frame& frame, const Shape& shape);
   Patch& fresh();
   void add(const Frame& frame, const Request& request);
+  bool add_shared(const Frame& frame, const Request& request);
   bool add_together(const Frame& frame, const Request& request);
   void add_local(const Frame& frame, const Request& request);
   void add_copy(const Frame& frame, u32 bytes);
@@ -85,7 +102,8 @@ class Footprint {
   bool located_ = false;
   std::vector<Patch> patches_;
   std::size_t count_ = 0;
-  Patch touched_{};
+  Patch touched_{}, units_{};
+  std::size_t unit_count_ = 0, units_limit_ = 0;
   std::array<Region, 8> regions_;  ///< The allocations met last.
   unsigned next_region_ = 0;
 };

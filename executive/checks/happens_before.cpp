@@ -26,6 +26,8 @@ HappensBefore::HappensBefore(const Layout& layout, Releases& releases, const Clu
     : layout_(layout),
       releases_(releases),
       lockstep_(cluster.launch.program.kernel.control == ir::Control::lockstep),
+      relaxed_suffices_(lockstep_ && (cluster.launch.grid_workspace != 0 ||
+                                      cluster.launch.program.kernel.services)),
       states_(layout.waves),
       gates_(cluster.blocks.size() * Block::barrier_count),
       signalling_(cluster.blocks.size()) {}
@@ -38,6 +40,7 @@ void HappensBefore::start(u64 rank) {
   };
   cluster_ = rank & layout_.cluster_mask;
   now_ = 1;
+  cluster_met_ = 0;
   for (u32 index = 0; State& wave : states_) {
     clear(wave);
     wave.known.times.resize(layout_.actors);
@@ -48,6 +51,7 @@ void HappensBefore::start(u64 rank) {
     wave.observed.clear();
     wave.published = nullptr;
     wave.met.clear();
+    wave.meeting = wave.unjoined = wave.uninformed = 0;
     if (!wave.acquired.empty()) wave.acquired.clear();
   }
   std::ranges::for_each(gates_, clear);
@@ -57,33 +61,46 @@ void HappensBefore::start(u64 rank) {
   for (Clock& clock : released_) clock.clear();
 }
 
-bool HappensBefore::precedes_from_afar(Record earlier, Record later, State& wave) {
+bool HappensBefore::precedes_from_afar(Record earlier, Record later, State& wave,
+                                       const Event& event) {
   // A load that passes the processor's cache by needs no fence to empty it.
   const ir::Ordering& ordering = layout_.site_of(later).ordering;
   const bool fresh = (ordering.is_strong() || ordering.uncached) && !wave.seen.empty();
   if (wave.known.releases.empty() && !fresh) return false;
-  const u32 cluster = layout_.cluster(earlier), actor = layout_.actor(earlier);
-  const u32 time = layout_.time(earlier);
+  const u32 cluster = layout_.cluster(earlier);
   Releases::Snapshot& last = wave.acquired[cluster];
-  if (last && actor < last->times.size() && time < last->times[actor]) return true;
-  Releases::Snapshot found = releases_.covering(wave.known.releases, cluster, actor, time);
-  if (!found) return fresh && releases_.covering(wave.seen, cluster, actor, time) != nullptr;
+  if (last && last->covers(event)) return true;
+  Releases::Snapshot found = releases_.covering(wave.known.releases, cluster, event);
+  if (!found) return fresh && releases_.covering(wave.seen, cluster, event) != nullptr;
   last = std::move(found);
   return true;
 }
 
 bool HappensBefore::precedes_otherwise(Record earlier, Record later, State& wave, u32 bytes) {
-  if (!is_here(earlier)) return precedes_from_afar(earlier, later, wave);
-  const Site &first = layout_.site_of(earlier), &second = layout_.site_of(later);
-  if (first.channel == Channel::signalled || layout_.index_of(earlier) != wave.index) return false;
   const u32 time = layout_.time(earlier);
+  const Event event{layout_.actor(earlier), time, layout_.lanes(earlier, bytes)};
+  if (!is_here(earlier)) return precedes_from_afar(earlier, later, wave, event);
+  if (wave.known.covers(event)) return true;
+  const Site &first = layout_.site_of(earlier), &second = layout_.site_of(later);
+  if (first.channel == Channel::signalled) return false;
+  const u32 index = layout_.index_of(earlier);
+  // CUTLASS relies on both: a relaxed barrier for the cluster publishes new mbarriers, and tensor
+  // memory is freed with no wait for its last loads.
+  if (first.makes_mbarrier && time < cluster_met_) return true;
+  if (first.channel == Channel::tensor_loads && second.channel == Channel::plain)
+    return wave.known.covers({index, time, event.lanes});
+  // The products of tcgen05 run in the order in which they were started, whoever started them.
+  if (first.channel == Channel::products && second.channel == first.channel) {
+    return index == wave.index ||
+           (layout_.sites.has_tensor_memory && wave.known.covers({index, time, event.lanes}));
+  }
+  if (index != wave.index) return false;
   const bool done = time < wave.finished[static_cast<u8>(first.channel)];
   if (lockstep_) return first.channel != Channel::copies || second.channel == first.channel || done;
-  // Products that one thread starts run in order, and a load's result orders what uses it.
-  if (first.channel == Channel::products && second.channel == first.channel) return true;
+  // A load's result orders what uses it.
   if (first.channel == Channel::tensor_loads && second.channel != Channel::products) return true;
   if (first.channel != Channel::plain && !done) return false;
-  if (second.channel == Channel::signalled) return true;  // Its record has no lane.
+  if (!second.has_lanes()) return true;
   const auto lanes_in_order = [&](u32 byte) {
     const u32 a = layout_.lane(earlier) + (byte >> first.lane_shift);
     const u32 b = layout_.lane(later) + (byte >> second.lane_shift);
@@ -105,9 +122,30 @@ bool HappensBefore::is_in_flight(Record record) const {
          states_[layout_.index_of(record)].finished[static_cast<u8>(channel)];
 }
 
-void HappensBefore::deposit(Clock& clock, const State& wave) {
+bool HappensBefore::has_drained() const {
+  return std::ranges::all_of(states_, [](const State& wave) { return wave.unfinished[1].empty(); });
+}
+
+Clock& HappensBefore::learning(const Frame& frame) {
+  State& wave = state_of(frame.wave);
+  const u32 others = lockstep_ ? 0 : frame.wave.alive & ~frame.active;
+  if (wave.uninformed == 0 && others != 0) wave.common = wave.known;
+  wave.uninformed = wave.uninformed == 0 ? others : wave.uninformed & others;
+  return wave.known;
+}
+
+void HappensBefore::deposit(Clock& clock, const State& wave, u64 lanes) {
   clock.join(wave.known);
-  clock.times[layout_.actor_of(Channel::plain, wave.index)] = tick();
+  if ((wave.unjoined & ~lanes) == 0 || !wave.met.empty()) {
+    clock.times[wave.index] = tick();
+  } else {
+    clock.add(wave.index, {tick(), static_cast<u32>(lanes)});
+  }
+  add_finished(clock, wave);
+}
+
+void HappensBefore::add_finished(Clock& clock, const State& wave) const {
+  if (layout_.actors == layout_.waves) return;
   for (u8 channel = 1; channel < static_cast<u8>(Channel::proxy); ++channel) {
     if (wave.finished[channel] == 0 || !layout_.has(Channel{channel})) continue;
     u32& time = clock.times[layout_.actor_of(Channel{channel}, wave.index)];
@@ -126,17 +164,21 @@ void HappensBefore::fence(const Frame& frame, const ir::Ordering& ordering) {
     u32* proxied = &wave.known.times[layout_.actor_of(Channel::proxy, 0)];
     for (u32 other = 0; other < layout_.waves; ++other)
       proxied[other] = std::max(proxied[other], wave.known.times[other]);
+    for (u32 other = 0; const Clock::Part& part : wave.known.parts) {
+      proxied[other] = std::max(proxied[other], part.time);
+      ++other;
+    }
     proxied[wave.index] = tick();
   }
   if (ordering.fence != Fence::memory) return;
   const bool device = ordering.scope == Scope::device;
   if (ordering.acquires()) {
-    wave.known.join(wave.observed);
+    learning(frame).join(wave.observed);
     if (device) unite(wave.known.releases, wave.seen);
     releases_.condense(wave.known.releases);
   }
   if (!ordering.releases()) return;
-  deposit(wave.fenced, wave);
+  deposit(wave.fenced, wave, frame.active);
   if (device) wave.flushed.join(wave.fenced);
 }
 
@@ -149,12 +191,12 @@ Clock& HappensBefore::clock_at(const Patch& patch, unsigned lane) {
 /// On AMD a release or an acquire within the block takes no instruction but a wait.
 void HappensBefore::release(const Frame& frame, const Site& site, const Patch& patch) {
   State& wave = state_of(frame.wave);
-  const bool releases = site.ordering.releases();
+  const bool releases = site.ordering.releases() || relaxed_suffices_;
   if (!releases && !lockstep_ && wave.fenced.times.empty() && wave.flushed.times.empty()) return;
   Clock& near = scratch_;
   near = wave.fenced;
   near.join(wave.flushed);
-  if (releases || lockstep_) deposit(near, wave);
+  if (releases || lockstep_) deposit(near, wave, frame.active);
   // LDS serves a wave's writes in order.
   if (site.channel == Channel::shared_writes)
     near.times[layout_.actor_of(site.channel, wave.index)] = now_;
@@ -171,11 +213,11 @@ void HappensBefore::release(const Frame& frame, const Site& site, const Patch& p
 
 void HappensBefore::acquire(const Frame& frame, const Site& site, const Patch& patch) {
   State& wave = state_of(frame.wave);
-  const bool acquires = site.ordering.acquires();
+  const bool acquires = site.ordering.acquires() || relaxed_suffices_;
+  Clock& near = acquires || lockstep_ ? learning(frame) : wave.observed;
   const bool far = patch.memory == Memory::global && site.ordering.scope == Scope::device;
   for_each_address(patch, [&](unsigned lane) {
-    if (!released_.empty())
-      (acquires || lockstep_ ? wave.known : wave.observed).join(clock_at(patch, lane));
+    if (!released_.empty()) near.join(clock_at(patch, lane));
     if (!far) return;
     ReleaseSet& set = acquires ? wave.known.releases : wave.seen;
     releases_.observe(patch.address + patch.offsets[lane], set);

@@ -1,5 +1,5 @@
 // Which accesses of a cluster happen before which. A wave has one vector clock, and a table for the
-// order among its own lanes. So what one lane releases or acquires counts for its whole wave.
+// order among its own lanes. Lanes that have acquired something since the warp last met share it.
 #pragma once
 
 #include <deque>
@@ -32,7 +32,11 @@ class HappensBefore {
     Releases::Snapshot published;
     std::vector<u32> met;  ///< For lanes a and b, when b last came to a collective that a has left.
     std::array<u32, 32> arrival{}, members{};
-    u32 meeting = 0;  ///< The lanes in a collective of part of the warp.
+    u32 meeting = 0;   ///< The lanes in a collective of part of the warp.
+    u32 unjoined = 0;  ///< The lanes that have made accesses since the warp last met.
+    /// The lanes that took no part in an acquire since then, and all that they know.
+    u32 uninformed = 0;
+    Clock common;
     std::unordered_map<u32, Releases::Snapshot> acquired;  ///< The last found, by cluster.
   };
 
@@ -50,13 +54,17 @@ class HappensBefore {
     return is_here(record) && layout_.time(record) < clock.times[layout_.actor(record)];
   }
   /// `bytes` is the size of the cell that both records are of.
-  bool precedes(Record earlier, Record later, State& wave, u32 bytes) {
-    return covers(wave.known, earlier) || precedes_otherwise(earlier, later, wave, bytes);
+  [[gnu::always_inline]] bool precedes(Record earlier, Record later, State& wave, u32 bytes) {
+    return covers(wave.known, earlier) || layout_.is_one_thread(earlier, later, bytes) ||
+           precedes_otherwise(earlier, later, wave, bytes);
   }
   /// Whether a plain write is ordered before the wave's accesses through the async proxy.
   [[nodiscard]] bool is_proxied(Record write, const State& wave) const;
   /// Whether it is an asynchronous operation that no wait has seen finish.
   [[nodiscard]] bool is_in_flight(Record record) const;
+
+  /// Whether no wave has a write to LDS or a bulk copy that a wait has yet to see.
+  [[nodiscard]] bool has_drained() const;
 
   // Barriers: see barriers.cpp.
   void join_lanes(State& wave);
@@ -84,7 +92,7 @@ class HappensBefore {
   void commit_products(const Frame& frame);
   void wait_products(const Frame& frame);
   void count(State& wave, Channel channel, const Counters& counters);
-  void retire(State& wave, const Counters& counters) const;
+  static void retire(State& wave, const Counters& counters);
 
  private:
   struct Mbarrier {
@@ -94,18 +102,24 @@ class HappensBefore {
 
   u32 tick() { return now_ += now_ < ~u32{0} ? 1 : 0; }
   bool precedes_otherwise(Record earlier, Record later, State& wave, u32 bytes);
-  bool precedes_from_afar(Record earlier, Record later, State& wave);
-  /// Adds all that the wave knows and has done.
-  void deposit(Clock& clock, const State& wave);
+  bool precedes_from_afar(Record earlier, Record later, State& wave, const Event& event);
+  /// Adds all that the wave knows, and that these lanes have done.
+  void deposit(Clock& clock, const State& wave, u64 lanes = ~u64{0});
+  void add_finished(Clock& clock, const State& wave) const;
+  /// The clock to which the active lanes add what they acquire.
+  Clock& learning(const Frame& frame);
   void deposit(View& view, const State& wave);
-  void absorb(State& wave, const View& view);
-  void set_finished(State& wave, Channel channel, u32 time) const;
+  static void absorb(State& wave, const View& view);
+  static void set_finished(State& wave, Channel channel, u32 time);
   Clock& clock_at(const Patch& patch, unsigned lane);
 
   const Layout& layout_;
   Releases& releases_;
   const bool lockstep_;
+  /// ROCm's `grid.sync()` and `malloc` pass data on with relaxed atomics.
+  const bool relaxed_suffices_;
   u32 cluster_ = 0, now_ = 1;
+  u32 cluster_met_ = 0;  ///< When the cluster's barrier last completed.
   std::vector<State> states_;
   std::vector<View> gates_;  ///< Of each barrier of each block.
   View cluster_gate_, cluster_passed_, passed_;

@@ -1,8 +1,8 @@
 #include "executive/checks/machine_check.h"
 
 #include <algorithm>
-#include <bitset>
 
+#include "executive/checks/footprint.h"
 #include "ir/flow.h"
 #include "ir/ops/control.inc"
 
@@ -12,7 +12,61 @@ namespace {
 using ir::MachineInstruction;
 using ir::RegisterRun;
 using Queue = Counters::Queue;
-using Registers = std::bitset<RegisterRun::file_size>;
+
+/// For each register that a load may still hold, how many younger operations surely follow that
+/// load in its queue.
+class Loading {
+ public:
+  Loading() { std::ranges::fill(ages_, finished); }
+
+  /// Returns true if that changed it.
+  bool merge(const Loading& other) {
+    u8 changes = 0;
+    for (std::size_t i = 0; i < ages_.size(); ++i) {
+      changes |= static_cast<u8>(other.ages_[i] < ages_[i]);
+      ages_[i] = std::min(ages_[i], other.ages_[i]);
+    }
+    return changes != 0;
+  }
+
+  /// Returns true if the instruction may name a register too early.
+  bool pass(const MachineInstruction& instruction) {
+    bool early = false;
+    for (const Queue queue : {Queue::memory, Queue::shared, Queue::scalar}) {
+      const std::span ages = of(queue);
+      const auto is_held = [&](RegisterRun run) {
+        return std::ranges::min(ages.subspan(run.first, run.count)) != finished;
+      };
+      const bool in_order = instruction.queue == queue && queue != Queue::scalar;
+      early = early || std::ranges::any_of(instruction.reads, is_held) ||
+              (!in_order && std::ranges::any_of(instruction.writes, is_held));
+      if (in_order) {
+        for (u8& age : ages) age = std::min<u8>(age, finished - 1) + 1;
+      }
+      if (instruction.waits()) {
+        const u8 count =
+            queue == Queue::memory ? instruction.memory_count : instruction.local_count;
+        for (u8& age : ages) age = age >= count ? finished : age;
+      }
+      if (instruction.queue == queue ||
+          (instruction.queue == Queue::flat && queue != Queue::scalar)) {
+        for (const RegisterRun run : instruction.writes)
+          std::ranges::fill(ages.subspan(run.first, run.count), 0);
+      }
+    }
+    return early;
+  }
+
+ private:
+  static constexpr u8 finished = 0xff;
+
+  std::span<u8> of(Queue queue) {
+    return std::span(ages_).subspan((static_cast<std::size_t>(queue) - 1) * RegisterRun::file_size,
+                                    RegisterRun::file_size);
+  }
+
+  std::array<u8, std::size_t{3} * RegisterRun::file_size> ages_;
+};
 
 /// Looks along the paths through a kernel, so that running it need look at few instructions.
 class Survey {
@@ -20,17 +74,17 @@ class Survey {
   Survey(const ir::Kernel& kernel, MachinePlan& plan)
       : code_(kernel.code), plan_(plan), blocks_(basic_blocks(kernel.code)) {}
 
-  /// A register is in doubt from a load until the next instruction that names it.
   void find_early_uses() {
-    std::vector<Registers> entries(blocks_.size());
+    std::vector<Loading> entries(blocks_.size());
     for (bool changed = true; std::exchange(changed, false);) {
       for (std::size_t block = 0; block < blocks_.size(); ++block) {
-        Registers loading = entries[block];
-        for (u32 at = blocks_[block].begin; at < blocks_[block].end; ++at) step(at, loading);
-        for (const u32 next : blocks_[block].successors) {
-          changed |= (loading & ~entries[next]).any();
-          entries[next] |= loading;
+        Loading loading = entries[block];
+        for (u32 at = blocks_[block].begin; at < blocks_[block].end; ++at) {
+          if (plan_.starts[at] != nullptr && loading.pass(*plan_.starts[at]))
+            plan_.may_be_early[code_[at].origin] = plan_.follows_loads = true;
         }
+        for (const u32 next : blocks_[block].successors)
+          changed |= entries[next].merge(loading) && next <= block;
       }
     }
   }
@@ -42,39 +96,35 @@ class Survey {
         first_ = code_[at].origin;
         reach_ = plan_.machine->reach(first_);
         nearest_.clear();
+        path_.clear();
         walk(block, at + 1, 0);
       }
     }
   }
 
  private:
-  void step(u32 at, Registers& loading) {
-    const MachineInstruction* instruction = plan_.starts[at];
-    if (instruction == nullptr) return;
-    for (const auto* runs : {&instruction->reads, &instruction->writes}) {
-      const bool loads = runs == &instruction->writes && instruction->queue != Queue::none;
-      for (const RegisterRun run : *runs) {
-        for (u32 number = run.first; number < run.first + run.count; ++number) {
-          if (loading[number]) plan_.may_be_early[code_[at].origin] = true;
-          loading[number] = loads;
-        }
-      }
-    }
-  }
-
   void walk(u32 block, u32 at, u32 passed) {  // NOLINT(misc-no-recursion): as deep as the reach
     for (; at < blocks_[block].end && passed < reach_; ++at) {
       if (plan_.starts[at] == nullptr) continue;
       const ir::Hazard hazard = plan_.machine->hazard(first_, code_[at].origin);
-      if (passed < hazard.wait_states) add_suspect(code_[at].origin, hazard);
+      const auto supersedes = [&](u32 origin) {
+        return plan_.machine->supersedes(origin, first_, code_[at].origin);
+      };
+      if (passed < hazard.wait_states && std::ranges::none_of(path_, supersedes))
+        add_suspect(code_[at].origin, hazard);
+      path_.push_back(code_[at].origin);
       passed += plan_.starts[at]->wait_states;
     }
     if (passed >= reach_) return;
+    const std::size_t length = path_.size();
     for (const u32 next : blocks_[block].successors) {
+      // Where two paths join, LLVM may count only the longer. So a branch forwards is enough.
+      if (next > block + 1) continue;
       const auto [entry, fresh] = nearest_.try_emplace(next, passed);
       if (!fresh && entry->second <= passed) continue;
       entry->second = passed;
       walk(next, blocks_[next].begin, passed);
+      path_.resize(length);
     }
   }
 
@@ -89,6 +139,7 @@ class Survey {
   MachinePlan& plan_;
   const std::vector<ir::BasicBlock> blocks_;
   u32 first_ = 0, reach_ = 0;
+  std::vector<u32> path_;       ///< The origins since the first.
   std::map<u32, u32> nearest_;  ///< The fewest wait states to each block.
 };
 
@@ -139,14 +190,28 @@ MachinePlan::MachinePlan(const ir::Kernel& kernel, bool judges, std::vector<Inte
     survey.find_early_uses();
     survey.find_suspects();
   }
+  // With no load to follow, the counters matter only for what is written to LDS.
+  const bool loads_into_shared = std::ranges::any_of(
+      kernel.origins, [](const ir::Origin& each) { return each.ordering.into_shared; });
+  const bool writes_shared = std::ranges::any_of(kernel.code, [](const ir::Instruction& each) {
+    return each.space == ir::Space::shared && Shape::of(each).kind > Shape::Kind::read;
+  });
+  const auto matters = [&](const MachineInstruction& each) {
+    if (follows_loads || loads_into_shared) return each.queue != Queue::none || each.waits();
+    return writes_shared && (each.queue == Queue::shared || each.queue == Queue::flat ||
+                             each.local_count < MachineInstruction::most_local);
+  };
   for (u32 at = 0; at < starts.size(); ++at) {
-    const MachineInstruction* each = starts[at];
-    if (each != nullptr && suspects.empty() && each->queue == Queue::none && !each->waits() &&
-        !may_be_early[kernel.code[at].origin]) {
+    if (starts[at] != nullptr && suspects.empty() && !matters(*starts[at]) &&
+        !may_be_early[kernel.code[at].origin])
       starts[at] = nullptr;
-    }
     interests[at].before |= starts[at] != nullptr;
   }
+}
+
+MachineCheck::MachineCheck(const MachinePlan& plan, std::size_t waves, Log& log)
+    : plan_(plan), log_(log), waves_(waves) {
+  for (State& wave : waves_) wave.loads.resize(plan.follows_loads ? RegisterRun::file_size : 0);
 }
 
 void MachineCheck::start() {
@@ -156,30 +221,35 @@ void MachineCheck::start() {
   }
 }
 
+void MachineCheck::report_early(const Frame& frame, u32 number, bool writes) {
+  const State& wave = waves_[frame.wave.index];
+  const Load& load = wave.loads[number];
+  const u64 lanes = load.lanes & frame.active;
+  Party first = Party::of(frame, "load", lanes);
+  first.origin = load.origin;
+  Finding* finding = log_.note("wait", first, Party::of(frame, writes ? "write" : "use", lanes));
+  if (finding == nullptr) return;
+  const u64 younger =
+      load.queue == Queue::scalar ? 0 : wave.counters.issued(load.queue) - load.number;
+  finding->problem = fmt::format(
+      "{} is {} while a load into it may be unfinished; s_waitcnt {}({}) would wait for that",
+      plan_.machine->register_name(number), writes ? "written" : "used",
+      load.queue == Queue::memory ? "vmcnt" : "lgkmcnt", younger);
+}
+
 void MachineCheck::check_registers(const Frame& frame, const MachineInstruction& instruction,
                                    Queue queue) {
   const State& wave = waves_[frame.wave.index];
-  for (const auto* runs : {&instruction.reads, &instruction.writes}) {
-    const bool writes = runs == &instruction.writes;
-    for (const RegisterRun run : *runs) {
-      for (u32 number = run.first; number < run.first + run.count; ++number) {
-        const Load& load = wave.loads[number];
-        if (wave.counters.has_finished(load.queue, load.number)) continue;
-        if (writes && queue == load.queue && queue != Queue::scalar) continue;
-        const u64 lanes = load.lanes & frame.active;
-        if (lanes == 0 && plan_.machine->has_lanes(number)) continue;
-        Party first = Party::of(frame, "load", lanes);
-        first.origin = load.origin;
-        Finding* finding =
-            log_.note("wait", first, Party::of(frame, writes ? "write" : "use", lanes));
-        if (finding == nullptr) return;
-        const u64 younger =
-            load.queue == Queue::scalar ? 0 : wave.counters.issued(load.queue) - load.number;
-        finding->problem = fmt::format(
-            "{} is {} while a load into it may be unfinished; s_waitcnt {}({}) would wait for that",
-            plan_.machine->register_name(number), writes ? "written" : "used",
-            load.queue == Queue::memory ? "vmcnt" : "lgkmcnt", younger);
-        return;
+  const auto is_early = [&](u32 number, bool writes) {
+    const Load& load = wave.loads[number];
+    if (wave.counters.has_finished(load.queue, load.number)) return false;
+    if (writes && queue == load.queue && queue != Queue::scalar) return false;
+    return (load.lanes & frame.active) != 0 || !plan_.machine->has_lanes(number);
+  };
+  for (const bool writes : {false, true}) {
+    for (const RegisterRun run : writes ? instruction.writes : instruction.reads) {
+      for (u32 number = run.first, end = run.first + run.count; number < end; ++number) {
+        if (is_early(number, writes)) return report_early(frame, number, writes);
       }
     }
   }
@@ -188,6 +258,10 @@ void MachineCheck::check_registers(const Frame& frame, const MachineInstruction&
 void MachineCheck::check_wait_states(const Frame& frame, const MachineInstruction& instruction) {
   State& wave = waves_[frame.wave.index];
   const u32 origin = frame.source().origin;
+  const u32 at = frame.step->instruction, from = std::exchange(wave.last, at) + 1;
+  const auto is_start = [](const MachineInstruction* each) { return each != nullptr; };
+  if (from < at && std::any_of(&plan_.starts[from], &plan_.starts[at], is_start))
+    wave.wait_states += ir::Hazard::longest;  // It has branched forwards.
   for (auto [each, end] = plan_.suspects.equal_range(origin); each != end; ++each) {
     const auto& [first_origin, hazard] = each->second;
     const auto left = wave.passed.find(first_origin);
@@ -216,6 +290,7 @@ bool MachineCheck::before(const Frame& frame, const MachineInstruction& instruct
     return instruction.waits();
   }
   wave.counters.issue(queue);
+  if (!plan_.follows_loads) return true;
   for (const RegisterRun run : instruction.writes) {
     std::fill_n(&wave.loads[run.first], run.count,
                 Load{wave.counters.issued(queue), frame.active, origin, queue});

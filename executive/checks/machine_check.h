@@ -23,13 +23,13 @@ struct MachinePlan {
   /// By instruction: the source instruction, where it starts and must be looked at. Else null.
   std::vector<const ir::MachineInstruction*> starts;
   std::vector<bool> may_be_early;  ///< By origin: it may name a register that a load still holds.
+  bool follows_loads = false;      ///< Some instruction is so.
   std::multimap<u32, Suspect> suspects;  ///< By the second's origin.
 };
 
 class MachineCheck {
  public:
-  MachineCheck(const MachinePlan& plan, std::size_t waves, Log& log)
-      : plan_(plan), log_(log), waves_(waves) {}
+  MachineCheck(const MachinePlan& plan, std::size_t waves, Log& log);
 
   void start();
   /// Returns true if the wave's counters have moved.
@@ -47,13 +47,15 @@ class MachineCheck {
   struct State {
     /// They go on from block to block, so that old loads need no clearing.
     Counters counters;
-    std::vector<Load> loads = std::vector<Load>(ir::RegisterRun::file_size);  ///< By register.
+    std::vector<Load> loads;  ///< By register.
     u64 wait_states = 0;
+    u32 last = 0;               ///< The start that it passed last.
     std::map<u32, u64> passed;  ///< The wait states when it last left an origin.
   };
 
   void check_registers(const Frame& frame, const ir::MachineInstruction& instruction,
                        Counters::Queue queue);
+  void report_early(const Frame& frame, u32 number, bool writes);
   void check_wait_states(const Frame& frame, const ir::MachineInstruction& instruction);
 
   const MachinePlan& plan_;

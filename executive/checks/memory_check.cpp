@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "executive/checks/quiet_spans.h"
 #include "executive/interpreter/mbarrier.h"
 #include "ir/async.h"
 #include "ir/ops/async.inc"
@@ -61,7 +62,7 @@ void gather_rows(const Frame& frame, unsigned rows, u16* data) {
 }  // namespace
 
 MemoryPlan::MemoryPlan(const ir::Kernel& kernel, std::vector<Interest>& interests)
-    : sites(kernel), provenance(kernel) {
+    : sites(kernel), provenance(kernel), quiet_after(find_quiet_spans(kernel, sites)) {
   roles.reserve(kernel.code.size());
   for (u32 at = 0; at < kernel.code.size(); ++at) {
     const Role role = roles.emplace_back(role_of(kernel, kernel.code[at]));
@@ -94,6 +95,8 @@ void MemoryCheck::start(u64 rank) {
   order.start(rank);
   conflicts_.start();
   unsignalled_.clear();
+  quiet_ = false;
+  next_quiet_ = true;
 }
 
 bool MemoryCheck::is_followed(const Patch& patch) {
@@ -143,22 +146,36 @@ const std::byte* MemoryCheck::data_of(const Frame& frame, const Patch& patch) {
   return bytes;
 }
 
+/// Lanes that took no part in their warp's last acquires go by what they knew before.
+void MemoryCheck::check(const Frame& frame, const Conflicts::Access& access) {
+  HappensBefore::State& wave = access.wave;
+  const Site& site = shared_.layout.site_of(access.record);
+  if (frame.wave.lockstep || site.channel != Channel::plain || site.ordering.signals)
+    return conflicts_.check(access);
+  wave.unjoined |= frame.active;
+  if ((access.patch.lanes & wave.uninformed) == 0) return conflicts_.check(access);
+  Patch part = access.patch;
+  for (const u32 lanes : {~wave.uninformed, wave.uninformed}) {
+    part.lanes = access.patch.lanes & lanes;
+    conflicts_.check({part, access.record, wave, access.data});
+    std::swap(wave.known, wave.common);
+  }
+}
+
 void MemoryCheck::access(const Frame& frame, Footprint& footprint, const Counters* counters) {
   const u32 at = frame.step->instruction;
   const Site& reading = plan_.sites.list[plan_.sites.of(at, false)];
-  if (reading.only_reads_global && !shared_.targets.may_reach(plan_.provenance.of_address[at]))
-    return;
   HappensBefore::State& wave = order.state_of(frame.wave);
   const bool joins = reading.whole_warp && frame.active == frame.wave.alive;
   if (joins) order.join_lanes(wave);
+  if (joins && quiet_ && reading.only_reads_shared) return;
   for (const Patch& patch : footprint.patches(frame)) {
     if (!is_followed(patch)) continue;
     const u32 number = plan_.sites.of(at, patch.writes);
     const Site& site = plan_.sites.list[number];
     const bool strong = site.ordering.is_strong();
-    conflicts_.check({patch,
-                      order.record(shared_.layout.actor_of(site.channel, wave.index), number), wave,
-                      patch.writes && !strong ? data_of(frame, patch) : nullptr});
+    check(frame, {patch, order.record(shared_.layout.actor_of(site.channel, wave.index), number),
+                  wave, patch.writes && !strong ? data_of(frame, patch) : nullptr});
     if (!patch.writes) continue;
     if (counters != nullptr && site.channel != Channel::plain)
       order.count(wave, site.channel, *counters);
@@ -238,14 +255,36 @@ void MemoryCheck::touched(const Frame& frame, const Patch& patch) {
   const Channel channel = plan_.sites.list[number].channel;
   if (channel == Channel::signalled) return unsignalled_.push_back(patch);
   HappensBefore::State& wave = order.state_of(frame.wave);
-  conflicts_.check(
-      {patch, order.record(shared_.layout.actor_of(channel, wave.index), number), wave});
+  const Site& site = plan_.sites.list[number];
+  Conflicts::Access access{
+      patch, order.record(shared_.layout.actor_of(channel, wave.index), number), wave};
+  if (!site.has_lanes()) access.record += shared_.layout.lane_bits(frame.first_lane());
+  if (channel == Channel::bulk_reads) {
+    for (const unsigned lane : SetBits{patch.lanes}) {
+      const std::byte* from = patch.host + patch.offsets[lane];
+      bulk_data_.insert(bulk_data_.end(), from, from + patch.bytes);
+    }
+  } else if (channel == Channel::bulk_writes && bulk_data_.size() == patch.bytes) {
+    access.data = bulk_data_.data();
+    access.data_lane = std::countr_zero(patch.lanes);
+  }
+  if (frame.source().is(op::tmem_free)) order.join_lanes(wave);
+  conflicts_.check(access);
+  if (patch.writes) bulk_data_.clear();
   if (frame.source().is(op::tmem_allocate)) order.join_lanes(wave);
 }
 
+void MemoryCheck::arrived(const Frame& frame, u32 barrier) {
+  order.arrive(frame, barrier);
+  next_quiet_ =
+      next_quiet_ && plan_.quiet_after[frame.step->instruction] && frame.active == frame.wave.alive;
+}
+
 void MemoryCheck::barrier_completed(const Block& block, u32 barrier, u32 waiting, bool whole) {
-  if (const Clock* known = order.complete(block, barrier, waiting, whole))
-    conflicts_.settle(*known);
+  const Clock* known = order.complete(block, barrier, waiting, whole);
+  if (known == nullptr) return;
+  conflicts_.settle(*known);
+  quiet_ = std::exchange(next_quiet_, true) && conflicts_.is_all_settled();
 }
 
 void MemoryCheck::mbarrier_changed(const Frame& frame, const std::byte* mbarrier, bool completed) {

@@ -28,6 +28,7 @@ struct MemoryPlan {
   Sites sites;
   Provenance provenance;
   std::vector<Role> roles;
+  std::vector<bool> quiet_after;
 };
 
 /// What the clusters of a launch share.
@@ -49,8 +50,15 @@ class MemoryCheck {
   void start(u64 rank);
   /// `counters` are the wave's, in code that has them.
   void before(const Frame& frame, Footprint& footprint, const Counters* counters);
+  /// Whether an instruction is a read that cannot race, so that `before` has nothing to do.
+  [[nodiscard]] bool ignores(u32 at) const {
+    const Site& site = plan_.sites.list[plan_.sites.of(at, false)];
+    if (site.only_reads_global) return !shared_.targets.may_reach(plan_.provenance.of_address[at]);
+    return quiet_ && site.only_reads_shared && !site.ordering.is_strong() && !site.whole_warp;
+  }
   void after(const Frame& frame, Footprint& footprint);
   void touched(const Frame& frame, const Patch& patch);
+  void arrived(const Frame& frame, u32 barrier);
   void barrier_completed(const Block& block, u32 barrier, u32 waiting, bool whole);
   void mbarrier_changed(const Frame& frame, const std::byte* mbarrier, bool completed);
 
@@ -58,6 +66,7 @@ class MemoryCheck {
 
  private:
   void access(const Frame& frame, Footprint& footprint, const Counters* counters);
+  void check(const Frame& frame, const Conflicts::Access& access);
   [[nodiscard]] bool is_followed(const Patch& patch);
   const std::byte* data_of(const Frame& frame, const Patch& patch);
 
@@ -66,7 +75,11 @@ class MemoryCheck {
   const Selection selection_;
   Log& log_;
   Conflicts conflicts_;
-  std::vector<Patch> unsignalled_;  ///< Of a bulk copy that has yet to tell its mbarrier.
+  std::vector<Patch> unsignalled_;    ///< Of a bulk copy that has yet to tell its mbarrier.
+  std::vector<std::byte> bulk_data_;  ///< What a bulk store has read and has yet to write.
+  /// Whether shared memory stays as it is until the next barrier, and as far as the waves that
+  /// have come to that tell, after it.
+  bool quiet_ = false, next_quiet_ = true;
   u64 allocated_bytes_[32] = {};
   alignas(64) std::array<u32, std::size_t{64} * 8> data_{};
 };

@@ -24,6 +24,14 @@ bool only_moves(const ir::Instruction& instruction) {
            instruction.is(op::permute_bytes)));
 }
 
+/// The words of a product's A, if that is in registers.
+std::span<const ir::Operand> factor_registers(const ir::Instruction& instruction) {
+  constexpr unsigned first = 2, words = 4;
+  const auto& product = static_cast<const ir::WarpProduct&>(*instruction.detail);
+  return std::span(instruction.inputs)
+      .subspan(first, product.a.source == ir::WarpProduct::Source::registers ? words : 0);
+}
+
 }  // namespace
 
 bool is_warpgroup_product(const ir::Instruction& instruction) {
@@ -46,6 +54,12 @@ ProductPlan::ProductPlan(const ir::Kernel& kernel, std::vector<Interest>& intere
       }
     }
   }
+  for (const ir::Instruction& each : kernel.code) {
+    if (!is_warpgroup_product(each)) continue;
+    for (const ir::Operand input : factor_registers(each)) {
+      if (input.is_register() && !holds(input)) places[input.value] = count++;
+    }
+  }
   for (u32 at = 0; at < kernel.code.size() && count != 0; ++at) {
     const ir::Instruction& each = kernel.code[at];
     watched[at] = std::ranges::any_of(each.inputs, holds) ||
@@ -58,8 +72,30 @@ ProductPlan::ProductPlan(const ir::Kernel& kernel, std::vector<Interest>& intere
 void ProductCheck::start() {
   for (State& wave : waves_) {
     wave.registers.assign(plan_.count, {});
-    wave.finished_groups = 0;
-    wave.fenced = false;
+    wave.finished_groups = wave.fences = wave.fenced_group = 0;
+  }
+}
+
+/// Compilers move arithmetic across a fence, and the assembler mends that. So any fence since the
+/// last commit will do.
+void ProductCheck::check_fence(const Frame& frame, const State& wave) {
+  if (wave.fenced_group > frame.wave.product_groups) return;
+  const Party product = Party::of(frame, "product", frame.active);
+  if (wave.fences == 0) {
+    if (Finding* finding = log_.note("wait", product, product))
+      finding->problem = "no wgmma.fence comes before a warp's first product";
+    return;
+  }
+  for (const ir::Operand input : frame.source().inputs) {
+    if (!input.is_register() || plan_.places[input.value] == ProductPlan::none) continue;
+    const Pending& last = wave.registers[plan_.places[input.value]];
+    if (last.written_at <= wave.fences) continue;
+    Party write = Party::of(frame, "write", frame.active);
+    write.origin = last.origin;
+    if (Finding* finding = log_.note("wait", write, product))
+      finding->problem =
+          "no wgmma.fence lies between a write of a register and its use in a product";
+    return;
   }
 }
 
@@ -72,14 +108,19 @@ void ProductCheck::before(const Frame& frame) {
     wave.finished_groups = std::max(wave.finished_groups, committed - unfinished);
     return;
   }
-  wave.fenced |= is_fence(frame.wave.launch.program.kernel, source);
+  if (is_fence(frame.wave.launch.program.kernel, source)) {
+    ++wave.fences;
+    wave.fenced_group = committed + 1;
+  }
   const bool multiplies = is_warpgroup_product(source);
   // The next product may add to a result at once. Its inputs end with that sum.
   const std::size_t uses = source.inputs.size() - (multiplies ? source.results.size() : 0);
   Pending held;
+  bool copies_product = false;
   for (const ir::Operand input : std::span(source.inputs).first(uses)) {
     if (!input.is_register() || plan_.places[input.value] == ProductPlan::none) continue;
     const Pending& pending = wave.registers[plan_.places[input.value]];
+    copies_product |= pending.group != 0;
     if (pending.group > wave.finished_groups) held = pending;
   }
   if (held.group != 0 && !only_moves(source)) {
@@ -92,12 +133,12 @@ void ProductCheck::before(const Frame& frame) {
     }
     held = {};
   }
-  if (multiplies && !std::exchange(wave.fenced, true)) {
-    const Party product = Party::of(frame, "product", frame.active);
-    if (Finding* finding = log_.note("wait", product, product))
-      finding->problem = "no wgmma.fence comes before a warp's first product";
+  if (multiplies) check_fence(frame, wave);
+  if (multiplies) {
+    held = {committed + 1, source.origin};
+  } else if (!only_moves(source) || !copies_product) {
+    held = {.origin = source.origin, .written_at = wave.fences + 1};
   }
-  if (multiplies) held = {committed + 1, source.origin};
   for (const ir::Operand result : source.results) {
     if (const u32 place = plan_.places[result.value]; place != ProductPlan::none)
       wave.registers[place] = held;

@@ -10,7 +10,7 @@ struct ProductPlan {
 
   ProductPlan(const ir::Kernel& kernel, std::vector<Interest>& interests);
 
-  /// By register: its number among those that may hold a product's result, or a copy of one.
+  /// By register: its number among those that may hold a product's operand or result, or a copy.
   std::vector<u32> places;
   u32 count = 0;
   std::vector<bool> watched;  ///< By instruction.
@@ -28,12 +28,15 @@ class ProductCheck {
   struct Pending {
     u64 group = 0;  ///< Counted from 1.
     u32 origin = 0;
+    u64 written_at = 0;  ///< By another instruction: one more than the fences before that.
   };
   struct State {
     std::vector<Pending> registers;
-    u64 finished_groups = 0;
-    bool fenced = false;
+    u64 finished_groups = 0, fences = 0;
+    u64 fenced_group = 0;  ///< The one that was open at the last fence.
   };
+
+  void check_fence(const Frame& frame, const State& wave);
 
   const ProductPlan& plan_;
   Log& log_;

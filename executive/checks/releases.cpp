@@ -20,6 +20,11 @@ void unite(ReleaseSet& set, const ReleaseSet& more) {
   set = std::move(both);
 }
 
+void Clock::add(u32 wave, Part part) {
+  if (parts.size() <= wave) parts.resize(wave + 1);
+  parts[wave] = {std::max(parts[wave].time, part.time), parts[wave].lanes | part.lanes};
+}
+
 void Releases::publish(u64 address, u32 cluster, const Snapshot& clock) {
   const std::scoped_lock lock(lock_);
   if (list_.size() >= most_releases) return;
@@ -43,19 +48,19 @@ void Releases::condense(ReleaseSet& set) {
   if (set.size() <= longest_set) return;
   const std::scoped_lock lock(lock_);
   if (list_.size() < most_releases)
-    list_.push_back({std::make_shared<const Clock>(Clock{{}, std::move(set)}), 0, none});
+    list_.push_back({std::make_shared<const Clock>(Clock{.releases = std::move(set)}), 0, none});
   set = {static_cast<u32>(list_.size() - 1)};
 }
 
-Releases::Snapshot Releases::covering(const ReleaseSet& known, u32 cluster, u32 actor, u32 time) {
+Releases::Snapshot Releases::covering(const ReleaseSet& known, u32 cluster, const Event& event) {
   if (known.empty()) return nullptr;
   const std::scoped_lock lock(lock_);
   if (list_.size() >= most_releases)
-    return std::make_shared<const Clock>(Clock{std::vector<u32>(actor + 1, none)});
+    return std::make_shared<const Clock>(Clock{std::vector<u32>(event.actor + 1, none)});
   std::unordered_map<u64, u32> first_at;  // Of the releases that would do, by address.
   u32 oldest = none;
   for (const u32 number : by_cluster_[cluster]) {
-    if (time >= list_[number].clock->times[actor]) continue;
+    if (!list_[number].clock->covers(event)) continue;
     first_at.try_emplace(list_[number].address, number);
     oldest = std::min(oldest, number);
   }

@@ -27,8 +27,8 @@ Record* Arena::take(unsigned size_shift) {
 
 void Page::refine(unsigned shift, const Layout& layout, Arena& arena) {
   const unsigned parts_shift = this->shift() - shift;
-  for (Record*& plane : planes) {
-    if (plane == nullptr) continue;
+  const auto refine_plane = [&](Record*& plane) {
+    if (plane == nullptr) return;
     Record* finer = arena.take(bits - shift);
     for (u32 cell = 0; cell < 1U << splits; ++cell) {
       const Record record = plane[cell];
@@ -38,14 +38,23 @@ void Page::refine(unsigned shift, const Layout& layout, Arena& arena) {
         finer[cell << parts_shift | part] = record + layout.lane_bits(part << shift >> lane_shift);
     }
     arena.give_back(std::exchange(plane, finer), splits);
-  }
+  };
+  std::ranges::for_each(planes, refine_plane);
+  std::ranges::for_each(crowd, refine_plane, &Reader::plane);
   splits = bits - shift;
+}
+
+Record* Page::crowd_plane(u32 actor, Arena& arena) {
+  const auto found = std::ranges::find(crowd, actor, &Reader::actor);
+  return (found != crowd.end() ? *found : crowd.emplace_back(actor, arena.take(splits))).plane;
 }
 
 void Page::clear(Arena& arena) {
   for (Record*& plane : planes) {
     if (plane != nullptr) arena.give_back(std::exchange(plane, nullptr), splits);
   }
+  for (const Reader& reader : crowd) arena.give_back(reader.plane, splits);
+  crowd.clear();
   splits = 0;
 }
 

@@ -28,8 +28,9 @@ class Arena {
 struct Page {
   static constexpr unsigned bits = 10, bytes = 1 << bits;
   /// A cell has its last plain write, and two each of the reads and of the atomic writes since. Of
-  /// those that are not ordered among themselves it keeps the two that lie furthest apart.
-  enum Plane : u8 { write, reads, updates = reads + 2, count = updates + 2 };
+  /// those that are not ordered among themselves it keeps the two that lie furthest apart. In a
+  /// block's own memory the other reads go to the crowd.
+  enum Plane : u8 { write = 0, reads = 1, updates = reads + 2, count = updates + 2 };
 
   /// Makes the cells no larger than two to this power.
   void divide(unsigned shift, const Layout& layout, Arena& arena) {
@@ -40,6 +41,7 @@ struct Page {
     if (planes[which] == nullptr) planes[which] = arena.take(splits);
     return planes[which];
   }
+  Record* crowd_plane(u32 actor, Arena& arena);
   void clear(Arena& arena);
 
   void lock() {
@@ -48,6 +50,11 @@ struct Page {
   void unlock() { locked.store(false, std::memory_order_release); }
 
   std::array<Record*, count> planes{};  ///< Each is made when it is first needed.
+  struct Reader {
+    u32 actor;
+    Record* plane;
+  };
+  std::vector<Reader> crowd;
   u8 splits = 0;
   std::atomic<bool> locked = false;
 

@@ -20,7 +20,7 @@ namespace op = ir::op;
 using ir::Instruction;
 using Order = ir::Ordering::Order;
 
-constexpr std::size_t most_sites = 1 << 20, longest_polling_loop = 64;
+constexpr std::size_t most_sites = 1 << 20, longest_polling_loop = 64, farthest_guess = 256;
 
 /// The channels of an instruction's reads and of its writes, if it has accesses.
 std::optional<std::array<Channel, 2>> channels_of(const ir::Kernel& kernel,
@@ -33,11 +33,13 @@ std::optional<std::array<Channel, 2>> channels_of(const ir::Kernel& kernel,
   }
   if (each.is(op::mma) && static_cast<const ir::WarpProduct&>(*each.detail).by_warpgroup())
     return {{products, products}};
-  if (each.is(op::tmem_product) || each.is(op::tmem_copy)) return {{products, products}};
+  if (each.is(op::tmem_product) || each.is(op::tmem_copy) || each.is(op::tmem_shift))
+    return {{products, products}};
   if (each.is(op::tmem_load)) return {{tensor_loads, tensor_loads}};
   if (each.is(op::tmem_store)) return {{tensor_stores, tensor_stores}};
   if (each.is(op::cluster_cancel)) return {{signalled, signalled}};
-  if (each.is(op::tmem_allocate) || each.is(op::bulk_zero)) return {{plain, plain}};
+  if (each.is(op::tmem_allocate) || each.is(op::tmem_free) || each.is(op::bulk_zero))
+    return {{plain, plain}};
   if (each.is(op::async_copy)) return {{copies, copies}};
   if (each.is(op::buffer_load) || each.is(op::buffer_store) || each.is(op::buffer_load_format) ||
       each.is(op::buffer_store_format)) {
@@ -81,6 +83,27 @@ void find_polls(const ir::Kernel& kernel, Sites& sites) {
   }
 }
 
+/// A loop around a compare-and-swap mostly starts from a plain load, which is only a guess that the
+/// swap confirms. This makes the loads atomic that the expected value comes from.
+void find_guesses(const ir::Kernel& kernel, std::size_t swap, Sites& sites) {
+  const Instruction& atomic = kernel.code[swap];
+  std::vector<ir::Operand> wanted{atomic.inputs[Shape::first_data]};
+  const auto is_wanted = [&](ir::Operand each) { return std::ranges::count(wanted, each) != 0; };
+  for (std::size_t at = swap; at-- > swap - std::min(swap, farthest_guess);) {
+    const Instruction& each = kernel.code[at];
+    if (std::ranges::none_of(each.results, is_wanted)) continue;
+    std::erase_if(wanted, [&](ir::Operand read) {
+      return std::ranges::count(each.results, read) != 0 && !each.guard;
+    });
+    if (each.is(op::load) && sites.first[at] != 0) {
+      ir::Ordering& ordering = sites.list[sites.of(at, false)].ordering;
+      if (!ordering.is_strong()) ordering.order = Order::relaxed;
+    } else if (!each.op->has(ir::trait::effect)) {
+      wanted.insert(wanted.end(), each.inputs.begin(), each.inputs.end());
+    }
+  }
+}
+
 bool takes_lock(const Instruction& instruction) {
   const auto how = static_cast<ir::Combine>(instruction.variant);
   return instruction.is(op::atomic) && instruction.space == ir::Space::shared &&
@@ -117,6 +140,9 @@ Sites::Sites(const ir::Kernel& kernel) : list(2), first(kernel.code.size()) {
     site.whole_warp |= site.ordering.whole_warp;
     site.only_reads_global = instruction.is(op::load) && instruction.space == ir::Space::global &&
                              !site.ordering.is_strong();
+    site.only_reads_shared = (instruction.is(op::load) || instruction.is(op::load_matrix)) &&
+                             instruction.space == ir::Space::shared;
+    site.makes_mbarrier = instruction.is(op::mbarrier_init);
     site.polls = lockstep && takes_lock(instruction);
     has_tensor_memory |= instruction.op->name.starts_with("tmem_");
     has_polls |= site.polls;
@@ -138,10 +164,15 @@ Sites::Sites(const ir::Kernel& kernel) : list(2), first(kernel.code.size()) {
       list.back().ordering.order = Order::relaxed;
     }
   }
+  for (std::size_t at = 0; at < kernel.code.size(); ++at) {
+    const Instruction& each = kernel.code[at];
+    if (each.is(op::atomic) && ir::Combine{each.variant} == ir::Combine::compare_exchange)
+      find_guesses(kernel, at, *this);
+  }
   if (lockstep) find_polls(kernel, *this);
 }
 
-Layout::Layout(const Sites& sites, const Launch& launch) : sites(sites) {
+Layout::Layout(const Sites& sites, const Launch& launch) : sites(sites), list_(sites.list.data()) {
   const u32 lanes = wave_lanes(launch.program.kernel.control), blocks = launch.cluster.volume();
   block_waves = align_up(launch.block.volume(), lanes) / lanes;
   waves = block_waves * blocks;
@@ -155,6 +186,8 @@ Layout::Layout(const Sites& sites, const Launch& launch) : sites(sites) {
   cluster_shift_ = actor_shift_ + std::bit_width(actors - 1);
   time_shift_ =
       std::min<int>(cluster_shift_ + std::bit_width(launch.grid.volume() / blocks - 1), 58);
+  site_mask_ = low_bits(lane_shift_);
+  thread_bits_ = low_bits(time_shift_) & ~u64{site_mask_};
   actor_mask_ = low_bits(cluster_shift_ - actor_shift_);
   cluster_mask = low_bits(time_shift_ - cluster_shift_);
   last_time_ = low_bits(std::min(64 - time_shift_, 31));

@@ -32,14 +32,22 @@ struct Site {
   bool writes = false;
   bool async_proxy = false;  ///< It reads through the proxy of bulk copies and products.
   bool polls = false;        ///< On LDS, it waits for a flag or takes a lock.
-  bool only_reads_global = false;
+  bool makes_mbarrier = false;
+  bool only_reads_global = false, only_reads_shared = false;
   bool whole_warp = false;  ///< The lanes meet at it, so it is no lane's own.
+
+  /// If not, a record has the lane that started a product, or the wave that started a copy.
+  [[nodiscard]] bool has_lanes() const {
+    return channel != Channel::products && channel != Channel::signalled;
+  }
 };
 
 struct Sites {
   explicit Sites(const ir::Kernel& kernel);
 
-  [[nodiscard]] u32 of(u32 instruction, bool writes) const { return first[instruction] + writes; }
+  [[nodiscard]] u32 of(u32 instruction, bool writes) const {
+    return first[instruction] + (writes ? 1 : 0);
+  }
   [[nodiscard]] bool uses(Channel channel) const { return used[static_cast<u8>(channel)]; }
 
   std::vector<Site> list;
@@ -69,13 +77,25 @@ class Layout {
   [[nodiscard]] u32 cluster(Record record) const { return record >> cluster_shift_ & cluster_mask; }
   [[nodiscard]] u32 actor(Record record) const { return record >> actor_shift_ & actor_mask_; }
   [[nodiscard]] u32 lane(Record record) const { return record >> lane_shift_ & 63; }
-  [[nodiscard]] u32 site(Record record) const { return record & low_bits(lane_shift_); }
+  [[nodiscard]] u32 site(Record record) const { return record & site_mask_; }
   /// Equal for two accesses of one actor at one time.
   [[nodiscard]] u64 moment(Record record) const { return record >> actor_shift_; }
   /// Greater for two clusters than for two waves, and for two waves than for two lanes.
   [[nodiscard]] unsigned distance(Record a, Record b) const {
-    const u64 apart = ((a ^ b) & low_bits(time_shift_)) >> lane_shift_;
-    return (apart != 0) + (apart > 63) + (apart >> (cluster_shift_ - lane_shift_) != 0);
+    const u64 apart = ((a ^ b) & thread_bits_) >> lane_shift_;
+    return unsigned{apart != 0} + unsigned{apart > 63} +
+           unsigned{apart >> (cluster_shift_ - lane_shift_) != 0};
+  }
+
+  /// Those that accessed a cell of this size.
+  [[nodiscard]] u64 lanes(Record record, u32 bytes) const {
+    return low_bits(((bytes - 1) >> site_of(record).lane_shift) + 1) << lane(record);
+  }
+  /// Whether both are plain accesses of a cell, and one thread made both at each of its bytes.
+  [[nodiscard]] bool is_one_thread(Record a, Record b, u32 bytes) const {
+    if (((a ^ b) & thread_bits_) != 0 || actor(a) >= waves) return false;
+    const unsigned first = site_of(a).lane_shift, second = site_of(b).lane_shift;
+    return first == second || bytes >> std::min(first, second) <= 1;
   }
 
   [[nodiscard]] bool has(Channel channel) const { return sites.uses(channel); }
@@ -86,7 +106,7 @@ class Layout {
   [[nodiscard]] u32 index_of(Record record) const {
     return actor(record) - actor_of(site_of(record).channel, 0);
   }
-  [[nodiscard]] const Site& site_of(Record record) const { return sites.list[site(record)]; }
+  [[nodiscard]] const Site& site_of(Record record) const { return list_[site(record)]; }
 
   const Sites& sites;
   u32 block_waves, waves, actors = 0;
@@ -94,7 +114,9 @@ class Layout {
 
  private:
   std::array<u32, wave_channels + 1> first_actor_{};
-  u32 actor_mask_, last_time_;
+  const Site* list_;
+  u64 thread_bits_;  ///< Of the cluster, the actor and the lane.
+  u32 site_mask_, actor_mask_, last_time_;
   u8 lane_shift_, actor_shift_, cluster_shift_, time_shift_;
 };
 

@@ -56,9 +56,9 @@ class Flow {
   }
 
  private:
-  void widen(u64& value, u64 more) {
-    changed_ |= (more & ~value) != 0;
-    value |= more;
+  void widen(u64& set, u64 more) {
+    changed_ |= (more & ~set) != 0;
+    set |= more;
   }
 
   [[nodiscard]] bool is_pinned(Operand operand) const {

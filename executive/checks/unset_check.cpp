@@ -7,7 +7,9 @@
 #include "ir/ops/bits.inc"
 #include "ir/ops/control.inc"
 #include "ir/ops/memory.inc"
+#include "ir/ops/tensor_memory.inc"
 #include "ir/ops/wave.inc"
+#include "ir/tensor_memory.h"
 
 namespace lanewise::executive::checks {
 namespace {
@@ -35,7 +37,7 @@ UnsetCheck::UnsetCheck(const UnsetPlan& plan, const Cluster& cluster, Log& log)
       cluster_(cluster),
       log_(log),
       block_waves_(cluster.blocks[0]->waves.size()),
-      memory_(cluster),
+      memory_(cluster, plan.has_tensor_memory),
       scratch_(cluster.launch.program.layout.bytes) {
   const Program& program = cluster.launch.program;
   for (std::size_t i = 0; i < block_waves_ * cluster.blocks.size(); ++i)
@@ -133,32 +135,36 @@ void UnsetCheck::read_held(const Frame& frame, const Row& row) {
   rehearsing_ = true;
   registers.propagate(frame, scratch_.data(), plan_.inputs(row), plan_.results(row), frame.active,
                       std::span(all_trials).first(1),
-                      [&](bool flipped) { memory_.flip_held(flipped); });
+                      [&](bool flipped) { memory_.held.flip(flipped); });
   rehearsing_ = false;
   registers.set_birth(plan_.results(row), born_);
   memory_.release();
 }
 
 void UnsetCheck::load(const Frame& frame, const Row& row, Footprint& footprint) {
-  for (const Patch& patch : footprint.patches(frame)) hold_unset(frame, patch);
-  memory_.holds_any() ? read_held(frame, row) : compute(frame, row, 0);
+  if (frame.source().space != ir::Space::shared || !memory_.is_all_set()) {
+    for (const Patch& patch : footprint.patches(frame)) hold_unset(frame, patch);
+  }
+  if (memory_.holds_any()) return read_held(frame, row);
+  registers_of(frame.wave).clear(plan_.results(row), ~frame.active);
 }
 
 /// The active lanes that store an unset bit.
 u64 UnsetCheck::unset_data(const Frame& frame, const Row& row) {
   const UnsetRegisters& registers = registers_of(frame.wave);
   u64 lanes = registers.lanes_of(plan_.inputs(row)) & frame.active;
-  if (lanes == 0 || Shape::of(frame.source()).bytes >= sizeof(u32)) return lanes;
+  const u32 width = bits(frame.source().type);
+  if (lanes == 0 || width == 0 || width >= 32) return lanes;
   for (const unsigned lane : SetBits{lanes}) {
-    if ((registers.unset_bits(plan_.inputs(row)[0], lane) & low_bits(bits(frame.source().type))) ==
-        0)
-      lanes ^= u64{1} << lane;
+    u32 unset = 0;
+    for (const Slot slot : plan_.inputs(row)) unset |= registers.unset_bits(slot, lane);
+    if ((unset & low_bits(width)) == 0) lanes ^= u64{1} << lane;
   }
   return lanes;
 }
 
 void UnsetCheck::store(const Frame& frame, const Row& row, Footprint& footprint) {
-  const UnsetRegisters& registers = registers_of(frame.wave);
+  UnsetRegisters& registers = registers_of(frame.wave);
   u64 unset = unset_data(frame, row), escaping = unset;
   if (frame.source().space != ir::Space::global) {
     escaping = 0;
@@ -175,7 +181,7 @@ void UnsetCheck::store(const Frame& frame, const Row& row, Footprint& footprint)
   registers.rehearse(frame, scratch_.data(), plan_.inputs(row), Trial::flipped);
   for (const Patch& patch : footprint.patches(frame)) memory_.hold(frame, patch, patch.lanes);
   registers.rehearse(frame, scratch_.data(), plan_.inputs(row), Trial::actual);
-  memory_.mark_changes();
+  memory_.held.mark_changes();
   memory_.release();
 }
 
@@ -209,7 +215,7 @@ void UnsetCheck::update(const Frame& frame, const Row& row, Footprint& footprint
 
 void UnsetCheck::follow(const Frame& frame, const Row& row, Footprint& footprint) {
   UnsetRegisters& registers = registers_of(frame.wave);
-  if (row.steering != 0) check_steering(frame, row);
+  if (registers.lanes_of(plan_.steering(row)) != 0) check_steering(frame, row);
   switch (row.role) {
     case Role::lanewise:
       return compute(frame, row, registers.lanes_of(plan_.inputs(row)) & row.lanes_read(frame));
@@ -235,8 +241,52 @@ void UnsetCheck::follow(const Frame& frame, const Row& row, Footprint& footprint
       return;
     case Role::none:
     case Role::product:
+    case Role::scatter:
       return;
   }
+}
+
+/// Follows each instruction of a run, on the values that it will have, and then puts the registers
+/// back.
+void UnsetCheck::run_ahead(const Frame& frame, const UnsetPlan::Run& run, Footprint& footprint) {
+  const Program& program = cluster_.launch.program;
+  for (u32 at = run.begin; at < run.end; ++at) {
+    const Frame each{program.step_at(program.offsets[at]), frame.registers, frame.active,
+                     frame.wave};
+    follow(each, plan_.rows[at], footprint);
+    if (at + 1 == run.end) break;
+    for (unsigned i = 0; const ir::Operand result : each.source().results) {
+      u32* words = each.words(each.result(i++));
+      const u32 count = registers_of(frame.wave).words_of({.kind = result.kind});
+      undo_.emplace_back(words, count);
+      old_words_.insert(old_words_.end(), words, words + count);
+    }
+    LoneStep(*each.step).run(each, each.registers);
+  }
+  for (; !undo_.empty(); undo_.pop_back()) {
+    const auto [words, count] = undo_.back();
+    std::copy(old_words_.end() - count, old_words_.end(), words);
+    old_words_.resize(old_words_.size() - count);
+  }
+}
+
+/// An op has written tensor memory. If it read anything unset it runs again, to see what changes.
+void UnsetCheck::write_touched(const Frame& frame, const Row& row) {
+  UnsetRegisters& registers = registers_of(frame.wave);
+  if (!memory_.holds_any() && registers.lanes_of(plan_.inputs(row)) == 0) {
+    for (const Patch& patch : written_) memory_.fill(frame, patch, patch.lanes, false);
+    return;
+  }
+  const Holding read = std::exchange(memory_.held, {});
+  for (const Patch& patch : written_) memory_.hold(frame, patch, patch.lanes);
+  read.flip(true);
+  rehearsing_ = true;
+  registers.rehearse(frame, scratch_.data(), plan_.inputs(row), Trial::flipped);
+  rehearsing_ = false;
+  memory_.held.mark_changes();
+  read.flip(false);
+  memory_.held.flip(false);
+  memory_.release();
 }
 
 /// A product tells what it reads only as it runs. Its sum has changed by then, but depends on the
@@ -244,6 +294,10 @@ void UnsetCheck::follow(const Frame& frame, const Row& row, Footprint& footprint
 void UnsetCheck::after(const Frame& frame) {
   const Row& row = plan_.rows[frame.step->instruction];
   if (row.role != Role::product) return;
+  if (!written_.empty()) {
+    write_touched(frame, row);
+    return written_.clear();
+  }
   if (memory_.holds_any()) return read_held(frame, row);
   compute(frame, row, registers_of(frame.wave).lanes_of(plan_.inputs(row)));
 }
@@ -253,9 +307,23 @@ void UnsetCheck::touched(const Frame& frame, const Patch& patch) {
   const bool copies = source.is(op::bulk_copy) || source.is(op::tensor_copy);
   const auto* transfer =
       copies ? static_cast<const ir::BulkTransfer*>(source.detail.get()) : nullptr;
-  if (patch.writes) {
-    if (transfer == nullptr || !transfer->reduction) memory_.fill(frame, patch, patch.lanes, false);
-  } else if (plan_.rows[frame.step->instruction].role == Role::product) {
+  const Row& row = plan_.rows[frame.step->instruction];
+  if (row.role == Role::scatter) {
+    if (const u64 lanes = unset_data(frame, row) & patch.lanes; lanes != 0)
+      report(frame, registers_of(frame.wave).birth_of(frame, plan_.inputs(row), lanes), lanes,
+             "global memory");
+  } else if (patch.writes && row.role == Role::product) {
+    // A second run of a product must start from the same sum.
+    if (source.is(op::tmem_product) &&
+        (frame.mask(ir::TmemProduct::Input::accumulates) & frame.active) != 0 &&
+        (memory_.holds_any() || memory_.unset_lanes(frame, patch) != 0)) {
+      memory_.hold(frame, patch, patch.lanes);
+    }
+    written_.push_back(patch);
+  } else if (patch.writes) {
+    if (transfer == nullptr || !transfer->reduction)
+      memory_.fill(frame, patch, patch.lanes, source.is(op::tmem_free));
+  } else if (row.role == Role::product) {
     hold_unset(frame, patch);
   } else if (transfer != nullptr && transfer->to_global) {
     hold_unset(frame, patch);

@@ -14,11 +14,11 @@ class UnsetCheck {
   void before(const Frame& frame, Footprint& footprint) {
     const UnsetPlan::Row& row = plan_.rows[frame.step->instruction];
     UnsetRegisters& registers = registers_of(frame.wave);
-    if (row.role == UnsetPlan::Role::lanewise &&
-        (registers.lanes_of(plan_.inputs(row)) & row.lanes_read(frame)) == 0) [[likely]] {
-      return registers.clear(plan_.results(row), ~frame.active);
-    }
-    if (row.role != UnsetPlan::Role::none) follow(frame, row, footprint);
+    if (row.run == 0) return follow(frame, row, footprint);
+    const UnsetPlan::Run& run = plan_.runs[row.run - 1];
+    if (!registers.are_set(run.read, frame.active)) [[unlikely]]
+      return run_ahead(frame, run, footprint);
+    registers.clear(run.written, ~frame.active);
   }
   void after(const Frame& frame);
   void touched(const Frame& frame, const Patch& patch);
@@ -32,6 +32,8 @@ class UnsetCheck {
     return waves_[wave.block.rank * block_waves_ + wave.index];
   }
   void follow(const Frame& frame, const Row& row, Footprint& footprint);
+  void run_ahead(const Frame& frame, const UnsetPlan::Run& run, Footprint& footprint);
+  void write_touched(const Frame& frame, const Row& row);
   void check_steering(const Frame& frame, const Row& row);
   void compute(const Frame& frame, const Row& row, u64 unset);
   void exchange(const Frame& frame, const Row& row);
@@ -51,6 +53,9 @@ class UnsetCheck {
   std::vector<UnsetRegisters> waves_;
   UnsetMemory memory_;
   Storage scratch_;
+  std::vector<std::pair<u32*, u32>> undo_;  ///< Of `run_ahead`: a register, and its words.
+  std::vector<u32> old_words_;
+  std::vector<Patch> written_;  ///< The tensor memory that this instruction has touched so.
   Birth born_{};
   bool rehearsing_ = false;
 };

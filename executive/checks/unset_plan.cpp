@@ -10,6 +10,7 @@
 #include "ir/ops/exchange.inc"
 #include "ir/ops/lanes.inc"
 #include "ir/ops/mfma.inc"
+#include "ir/ops/tensor_memory.inc"
 #include "ir/ops/warp_matrix.inc"
 #include "ir/ops/wave.inc"
 
@@ -23,6 +24,10 @@ using Role = UnsetPlan::Role;
 
 bool is_indexed(const Instruction& each) {
   return each.is(op::read_indexed) || each.is(op::write_indexed);
+}
+bool uses_tensor_memory(const Instruction& each) {
+  return each.is(op::tmem_load) || each.is(op::tmem_store) || each.is(op::tmem_copy) ||
+         each.is(op::tmem_product);
 }
 bool keeps_results(const Instruction& each) {
   return each.is(op::write_lane) || each.is(op::write_indexed);
@@ -45,22 +50,26 @@ Role role_of(const Instruction& each) {
   }
   if (each.is(op::shuffle) || each.is(op::ballot) || each.is(op::match) || each.is(op::reduce))
     return Role::collective;
-  if (is_warpgroup_product(each)) return Role::product;
+  if (is_warpgroup_product(each) || uses_tensor_memory(each)) return Role::product;
+  if (each.is(op::buffer_store) || each.is(op::buffer_store_format)) return Role::scatter;
   if (each.is(op::mma) || each.is(op::mma_quads) || each.is(op::transpose_matrix) ||
       each.is(op::write_lane) || is_indexed(each)) {
     return Role::across;
   }
   if (each.op->has(ir::trait::effect)) return Role::opaque;
-  return each.op->has(ir::trait::varies) ? Role::across : Role::lanewise;
+  const bool crosses =
+      each.op->has(ir::trait::varies) && std::ranges::any_of(each.inputs, &Operand::is_register);
+  return crosses ? Role::across : Role::lanewise;
 }
 
 /// How many of the first inputs choose an address, a branch or the lanes that take part.
 std::size_t steering_inputs(const Instruction& each, Role role) {
   constexpr std::size_t of_buffer = 7;
   if (each.op->inputs.starts_with("sssss")) return of_buffer;
-  if (role == Role::collective || is_indexed(each)) return 1;
+  if (role == Role::collective || is_indexed(each) || each.is(op::tmem_store)) return 1;
   if (each.op->has(ir::trait::branches) || each.is(op::set_active) || each.is(op::mark) ||
-      each.is(op::async_copy) || each.is(op::bulk_copy) || each.is(op::tensor_copy)) {
+      each.is(op::async_copy) || each.is(op::bulk_copy) || each.is(op::tensor_copy) ||
+      uses_tensor_memory(each)) {
     return each.inputs.size();
   }
   return each.space != ir::Space::none ? 2 : 0;
@@ -129,6 +138,7 @@ UnsetPlan::UnsetPlan(const ir::Kernel& kernel, std::vector<Interest>& interests)
       }
       return slots_.size() - before;
     };
+    has_tensor_memory |= uses_tensor_memory(each) || each.is(op::tmem_allocate);
     const Role role = roles[at];
     const std::size_t steering = steering_inputs(each, role);
     Row& row = rows[at];
@@ -140,23 +150,27 @@ UnsetPlan::UnsetPlan(const ir::Kernel& kernel, std::vector<Interest>& interests)
     row.scalar = each.is_scalar() || each.is(op::set_active) || each.is(op::jump_if_zero) ||
                  each.is(op::jump_unless_zero);
     const bool writes_near =
-        role >= Role::store && (each.space != ir::Space::global || role == Role::fill);
+        role == Role::product || role == Role::fill ||
+        ((role == Role::store || role == Role::update) && each.space != ir::Space::global);
     if (slots_.size() == row.first && !writes_near) continue;
     row.role = role;
-    (role == Role::product ? interests[at].after : interests[at].before) = true;
+    interests[at].before = role != Role::product || row.steering != 0;
+    interests[at].after = role == Role::product;
     interests[at].whole_wave |= each.op->has(ir::trait::suspends) &&
                                 (role == Role::across || role == Role::load || role == Role::store);
   }
   slots_.emplace_back();
+  find_runs(kernel, interests);
 }
 
 void UnsetPlan::place(const Program& program) {
   for (std::size_t at = 0; at < rows.size(); ++at) {
     const Row& row = rows[at];
     const Step* step = program.step_at(program.offsets[at]);
-    for (u32 i = 0; i < row.steering + row.inputs + row.results; ++i)
+    for (u32 i = 0, count = row.steering + row.inputs + row.results; i < count; ++i)
       slots_[row.first + i].offset = step->operand(slots_[row.first + i].operand);
   }
+  place_runs(program);
 }
 
 }  // namespace lanewise::executive::checks

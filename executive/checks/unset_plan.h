@@ -1,6 +1,8 @@
 // What the check of unset values does at each instruction of a program.
 #pragma once
 
+#include <deque>
+
 #include "executive/checks/unset_registers.h"
 
 namespace lanewise::executive::checks {
@@ -12,13 +14,14 @@ class UnsetPlan {
     lanewise,    ///< Each lane's results depend on its own inputs.
     across,      ///< They may depend on any lane's.
     collective,  ///< The same, among the members that the first input names.
-    product,     ///< The same, and on shared memory.
+    product,     ///< The same, and on the shared or tensor memory that it touches.
     stand_in,    ///< Its result is unset.
     opaque,      ///< Its results count as set.
     load,
     store,
     update,
-    fill,  ///< It writes memory with what is set.
+    scatter,  ///< It writes the global memory that it touches.
+    fill,     ///< It writes memory with what is set.
   };
 
   struct Row {
@@ -28,10 +31,18 @@ class UnsetPlan {
     Role role = Role::none;
     bool in_all_lanes = false;  ///< It writes inactive lanes too, or keeps what it does not write.
     bool scalar = false;
+    u32 run = 0;  ///< The number of the run that starts here, counted from 1.
 
     [[nodiscard]] u64 lanes_read(const Frame& frame) const {
       return scalar ? ~u64{0} : frame.active;
     }
+  };
+
+  /// Instructions that follow one another under one mask. If all that they read is set, so is all
+  /// that they write, and one look at the first does for all.
+  struct Run {
+    u32 begin, end;
+    Places read, written;
   };
 
   /// Shows each guard in a `mark`, since an instruction that no lane passes is not shown at all.
@@ -49,10 +60,17 @@ class UnsetPlan {
   }
 
   std::vector<Row> rows;
+  std::vector<Run> runs;
   u32 pinned_lane_bytes = 0;
+  bool has_tensor_memory = false;
 
  private:
+  // See unset_runs.cpp.
+  void find_runs(const ir::Kernel& kernel, std::vector<Interest>& interests);
+  void place_runs(const Program& program);
+
   std::vector<Slot> slots_;
+  std::deque<std::vector<u32>> offsets_;  ///< Of the runs' places.
 };
 
 }  // namespace lanewise::executive::checks

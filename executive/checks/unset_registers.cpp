@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "executive/interpreter/handlers/control.h"
-
 namespace lanewise::executive::checks {
 namespace {
 
@@ -12,45 +10,21 @@ using Trial = UnsetRegisters::Trial;
 
 std::size_t mark_bytes(u32 register_bytes) { return (register_bytes / 128 + 1) * sizeof(u64); }
 
-u32 tried(Trial trial, u32 actual, u32 neighbour, u32 offset) {
+/// What goes in the unset bits, for the trials that put the same in every lane.
+u32 pattern_of(Trial trial, u32 offset) {
   switch (trial) {
-    case Trial::actual:
-      return actual;
-    case Trial::flipped:
-      return ~actual;
-    case Trial::zero:
-      return 0;
     case Trial::large:  // As an integer and in every floating format.
       return 0x7b7b'7b7b;
     case Trial::negative:
       return 0xfbfb'fbfb;
     case Trial::mixed:  // So that two unset values differ.
       return (offset + 1) * 0x9e37'79b9'7f4a'7c15 >> 29;
-    case Trial::neighbour:
-      break;
+    case Trial::flipped:
+      return ~u32{0};
+    default:
+      return 0;
   }
-  return neighbour;
 }
-
-/// A copy of a step, after which nothing runs.
-class Lone {
- public:
-  explicit Lone(const Step& step) : words_((step.size + Step::size_for(0)) / sizeof(u64)) {
-    const Step stop{control::stop};
-    std::memcpy(words_.data(), &step, step.size);
-    std::memcpy(&words_[step.size / sizeof(u64)], &stop, sizeof(stop));
-  }
-
-  u32& operand(unsigned index) { return reinterpret_cast<u32*>(step() + 1)[index]; }
-  void run(const Frame& frame, std::byte* registers) {
-    step()->handler(step(), registers, frame.active, frame.wave);
-  }
-
- private:
-  Step* step() { return reinterpret_cast<Step*>(words_.data()); }
-
-  std::vector<u64> words_;
-};
 
 }  // namespace
 
@@ -58,13 +32,12 @@ UnsetRegisters::UnsetRegisters(const RegisterLayout& layout, unsigned lanes)
     : lanes_(lanes),
       lockstep_(lanes == 64),
       bytes_(layout.bytes),
-      marks_(mark_bytes(layout.bytes)),
-      bits_(layout.bytes) {
+      bits_(layout.bytes + mark_bytes(layout.bytes)) {
   std::memset(bits_.data(), 0, bytes_);
 }
 
 void UnsetRegisters::start(u32 pinned_bytes, u32 lane_bytes, u64 alive) {
-  std::memset(marks_.data(), 0, mark_bytes(bytes_));
+  std::memset(bits_.data() + bytes_, 0, mark_bytes(bytes_));
   std::memset(bits_.data(), 0xff, pinned_bytes);
   for (u32 offset = 0; offset < lane_bytes; offset += lanes_ * sizeof(u32))
     set_wide({offset, 0, Kind::lane}, alive);
@@ -106,41 +79,49 @@ void UnsetRegisters::set_birth(Slots slots, const Birth& birth) {
   }
 }
 
-void UnsetRegisters::copy_operands(const Frame& frame, std::byte* scratch) const {
+void UnsetRegisters::copy_operands(const Frame& frame, std::byte* scratch, Slots inputs) {
   const ir::Instruction& source = frame.source();
-  const unsigned count = source.inputs.size();
-  for (unsigned i = 0; i < count + source.results.size(); ++i) {
-    if (i < count && operand_letter(source.op->inputs, source.type, i) == 'k') continue;
+  for (unsigned i = 0; i < source.inputs.size(); ++i) {
+    if (source.inputs[i].is_constant() && operand_letter(source.op->inputs, source.type, i) == 'k')
+      continue;
     // This may run on into other registers, of which the file ends with some.
     std::memcpy(scratch + frame.step->operand(i), frame.words(i), lanes_ * sizeof(u32));
   }
-}
-
-void UnsetRegisters::rehearse(const Frame& frame, std::byte* scratch, Slots inputs,
-                              Trial trial) const {
-  const unsigned count = frame.step->input_count;
-  copy_operands(frame, scratch);
-  for (const Slot slot : trial == Trial::actual ? Slots() : inputs) {
-    const u32* actual = frame.words(slot.operand);
-    const u32* neighbour =
-        trial == Trial::neighbour ? frame.words((slot.operand + count / 2) % count) : actual;
-    auto* words = reinterpret_cast<u32*>(scratch + slot.offset);
-    for (const unsigned i :
-         SetBits{slot.kind == Kind::lane ? wide(slot) : low_bits(words_of(slot))}) {
-      const u32 unset = bits(slot)[i];
-      words[i] =
-          (actual[i] & ~unset) | (tried(trial, actual[i], neighbour[i], slot.offset) & unset);
-    }
+  for (const Slot slot : inputs) {
+    if (slot.kind != Kind::lane || wide(slot) == 0) continue;
+    for (const unsigned lane : SetBits{~wide(slot) & low_bits(lanes_)}) bits(slot)[lane] = 0;
   }
-  Lone(*frame.step).run(frame, scratch);
 }
 
-u64 UnsetRegisters::reading_absent_lanes(const Frame& frame, std::byte* scratch) const {
+void UnsetRegisters::try_out(const Frame& frame, std::byte* scratch, Slots inputs,
+                             Trial trial) const {
+  const unsigned count = frame.step->input_count;
+  for (unsigned i = count; const ir::Operand result : frame.source().results) {
+    std::memcpy(scratch + frame.step->operand(i), frame.words(i),
+                words_of({.kind = result.kind}) * sizeof(u32));
+    ++i;
+  }
+  for (const Slot slot : trial == Trial::actual ? Slots() : inputs) {
+    if (slot.kind == Kind::lane && wide(slot) == 0) continue;
+    const u32* __restrict actual = frame.words(slot.operand);
+    const u32* __restrict unset = bits(slot);
+    const u32* __restrict base =
+        trial == Trial::neighbour ? frame.words((slot.operand + count / 2) % count) : actual;
+    const u32 kept = trial == Trial::neighbour || trial == Trial::flipped ? ~u32{0} : 0;
+    const u32 pattern = pattern_of(trial, slot.offset);
+    auto* __restrict words = reinterpret_cast<u32*>(scratch + slot.offset);
+    for (unsigned i = 0, end = words_of(slot); i < end; ++i)
+      words[i] = (actual[i] & ~unset[i]) | (((base[i] & kept) ^ pattern) & unset[i]);
+  }
+  LoneStep(*frame.step).run(frame, scratch);
+}
+
+u64 UnsetRegisters::reading_absent_lanes(const Frame& frame, std::byte* scratch) {
   const u32 spare = frame.wave.launch.program.layout.exchange_offset;
-  copy_operands(frame, scratch);
+  copy_operands(frame, scratch, {});
   for (unsigned lane = 0; lane < lanes_; ++lane)
     reinterpret_cast<u32*>(scratch + spare)[lane] = ~frame.active >> lane & 1;
-  Lone step(*frame.step);
+  LoneStep step(*frame.step);
   step.operand(1) = spare;
   step.run(frame, scratch);
   const Frame copy{frame.step, scratch, frame.active, frame.wave};
@@ -163,10 +144,13 @@ void UnsetRegisters::propagate(const Frame& frame, std::byte* scratch, Slots inp
   if (vary) vary(true);
   try {
     for (const Trial trial : trials) {
-      rehearse(frame, scratch, inputs, trial);
+      try_out(frame, scratch, inputs, trial);
       for (std::size_t at = 0; const Slot slot : results) {
-        for (unsigned i = 0; i < words_of(slot); ++i, ++at)
-          changes_[at] |= first_results_[at] ^ result(slot)[i];
+        u32* __restrict changes = &changes_[at];
+        const u32 *first = &first_results_[at], *now = result(slot);
+        const unsigned count = words_of(slot);
+        for (unsigned i = 0; i < count; ++i) changes[i] |= first[i] ^ now[i];
+        at += count;
       }
     }
   } catch (const Error&) {  // Some value of the unset bits is illegal.
@@ -178,10 +162,12 @@ void UnsetRegisters::propagate(const Frame& frame, std::byte* scratch, Slots inp
     if (slot.kind == Kind::scalar) *bits(slot) = changed[0];
     if (slot.kind == Kind::mask)
       set_wide(slot, wide(slot) | ((changed[0] | u64{changed[1]} << 32) & written));
+    u64 marks = 0;
     for (const unsigned lane : SetBits{slot.kind == Kind::lane ? written & low_bits(lanes_) : 0}) {
       bits(slot)[lane] = changed[lane];
-      set_wide(slot, wide(slot) | u64{changed[lane] != 0} << lane);
+      marks |= u64{changed[lane] != 0} << lane;
     }
+    if (marks != 0) set_wide(slot, wide(slot) | marks);
     changed += words_of(slot);
   }
 }

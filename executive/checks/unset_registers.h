@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "executive/checks/log.h"
+#include "executive/checks/lone_step.h"
 
 namespace lanewise::executive::checks {
 
@@ -27,6 +28,11 @@ struct Slot {
   ir::Operand::Kind kind;
 };
 using Slots = std::span<const Slot>;
+
+/// The offsets of some registers: first those with lanes and PTX's masks, and then the scalars.
+struct Places {
+  std::span<const u32> wide, scalars;
+};
 
 class UnsetRegisters {
  public:
@@ -59,6 +65,24 @@ class UnsetRegisters {
     }
   }
 
+  /// Where `are_set` and `clear` find a slot that is not a scalar.
+  static u32 wide_offset(Slot slot, const RegisterLayout& layout) {
+    return wide_offset(slot, layout.bytes);
+  }
+  [[nodiscard, gnu::always_inline]] bool are_set(Places places, u64 lanes) const {
+    u64 wide = 0;
+    u32 scalars = 0;
+    for (const u32 offset : places.wide) wide |= *at<u64>(offset);
+    for (const u32 offset : places.scalars) scalars |= *at<u32>(offset);
+    return ((wide & lanes) | scalars) == 0;
+  }
+  [[gnu::always_inline]] void clear(Places places, u64 kept) {
+    std::byte* bits = bits_.data();
+    for (const u32 offset : places.wide) *reinterpret_cast<u64*>(bits + offset) &= kept;
+    for (const u32 offset : places.scalars) *reinterpret_cast<u32*>(bits + offset) = 0;
+  }
+
+  [[nodiscard]] unsigned words_of(Slot slot) const;
   /// Makes all bits of these lanes unset.
   void spoil(Slot slot, u64 lanes);
   [[nodiscard]] u32 unset_bits(Slot slot, unsigned lane) const;
@@ -71,10 +95,13 @@ class UnsetRegisters {
   /// Values to try in unset bits.
   enum class Trial : u8 { actual, flipped, zero, large, negative, mixed, neighbour };
   /// Runs the frame's step on `scratch`, a register file, and leaves the wave's own as it is.
-  void rehearse(const Frame& frame, std::byte* scratch, Slots inputs, Trial trial) const;
+  void rehearse(const Frame& frame, std::byte* scratch, Slots inputs, Trial trial) {
+    copy_operands(frame, scratch, inputs);
+    try_out(frame, scratch, inputs, trial);
+  }
 
   /// The lanes of a `shuffle` whose source is not among the active ones.
-  [[nodiscard]] u64 reading_absent_lanes(const Frame& frame, std::byte* scratch) const;
+  [[nodiscard]] u64 reading_absent_lanes(const Frame& frame, std::byte* scratch);
 
   /// Finds the unset bits of the results in the `written` lanes. `vary`, if there is one, changes
   /// the unset memory that the op reads, and then puts it back.
@@ -82,13 +109,18 @@ class UnsetRegisters {
                  std::span<const Trial> trials, const std::function<void(bool)>& vary = {});
 
  private:
-  [[nodiscard]] u32* bits(Slot slot) const {
-    return reinterpret_cast<u32*>(bits_.data() + slot.offset);
+  template <class Word>
+  [[nodiscard]] Word* at(u32 offset) const {
+    return reinterpret_cast<Word*>(bits_.data() + offset);
   }
-  /// A lane register's lanes that have unset bits, or a mask's unset bits.
+  [[nodiscard]] u32* bits(Slot slot) const { return at<u32>(slot.offset); }
+  /// Of a lane register's lanes that have unset bits, or of a mask's unset bits.
+  static u32 wide_offset(Slot slot, u32 bytes) {
+    return slot.kind == ir::Operand::Kind::lane ? bytes + slot.offset / 128 * sizeof(u64)
+                                                : slot.offset;
+  }
   [[nodiscard]] std::byte* wide_place(Slot slot) const {
-    return slot.kind == ir::Operand::Kind::lane ? marks_.data() + slot.offset / 128 * sizeof(u64)
-                                                : bits_.data() + slot.offset;
+    return at<std::byte>(wide_offset(slot, bytes_));
   }
   [[nodiscard]] u64 wide(Slot slot) const {
     u64 lanes = 0;
@@ -96,14 +128,14 @@ class UnsetRegisters {
     return lanes;
   }
   void set_wide(Slot slot, u64 lanes) { std::memcpy(wide_place(slot), &lanes, sizeof(lanes)); }
-  [[nodiscard]] unsigned words_of(Slot slot) const;
-  void copy_operands(const Frame& frame, std::byte* scratch) const;
+  void copy_operands(const Frame& frame, std::byte* scratch, Slots inputs);
+  void try_out(const Frame& frame, std::byte* scratch, Slots inputs, Trial trial) const;
 
   unsigned lanes_;
   bool lockstep_;
   u32 bytes_;
-  Storage marks_;
-  Storage bits_;  ///< Laid out like the registers. A lane's word counts only if it is marked.
+  /// Laid out like the registers, and followed by their marks. A lane counts only if it is marked.
+  Storage bits_;
   std::unordered_map<u32, Birth>
       births_;  ///< By offset. A register that was never written has none.
   std::vector<u32> first_results_, changes_;

@@ -55,7 +55,7 @@ void Block::release_if_complete(Barrier& barrier) {
   if (barrier.arrived < (barrier.expected != 0 ? barrier.expected : running_waves_)) return;
   for (const auto& watcher : cluster.watchers) {
     watcher->barrier_completed(*this, &barrier - barriers_.data(), barrier.waiting,
-                               barrier.arrived >= running_waves_);
+                               barrier.expected == 0 || barrier.arrived == waves.size());
   }
   for (const unsigned index : SetBits{barrier.waiting}) {
     waves[index].barrier.reset();

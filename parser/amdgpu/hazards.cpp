@@ -137,6 +137,16 @@ Hazard find_hazard(const Timing& first, const Timing& second, Chip chip) {
   return wait;
 }
 
+/// Only the nearest matrix instruction that writes part of an operand counts for that operand.
+bool supersedes_hazard(const Timing& between, const Timing& first, const Timing& second) {
+  if (between.unit != Unit::matrix || first.unit != Unit::matrix) return false;
+  const auto meets_both = [&](RegisterRun operand) {
+    return operand.overlaps(first.writes[0]) && operand.overlaps(between.writes[0]);
+  };
+  return std::ranges::any_of(second.reads, meets_both) ||
+         std::ranges::any_of(second.writes, meets_both);
+}
+
 u32 hazard_reach(const Timing& first) {
   if (first.unit == Unit::matrix) return Hazard::longest;
   if (first.unit != Unit::vector)

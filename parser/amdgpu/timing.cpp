@@ -95,6 +95,9 @@ class Machine final : public ir::Machine {
   [[nodiscard]] ir::Hazard hazard(u32 first, u32 second) const override {
     return find_hazard(timings_[first], timings_[second], chip_);
   }
+  [[nodiscard]] bool supersedes(u32 between, u32 first, u32 second) const override {
+    return supersedes_hazard(timings_[between], timings_[first], timings_[second]);
+  }
   [[nodiscard]] u32 reach(u32 origin) const override { return hazard_reach(timings_[origin]); }
   [[nodiscard]] std::string register_name(u32 number) const override {
     if (number >= code::vgpr)

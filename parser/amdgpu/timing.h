@@ -33,6 +33,7 @@ struct Timing : ir::MachineInstruction {
 };
 
 ir::Hazard find_hazard(const Timing& first, const Timing& second, Chip chip);
+bool supersedes_hazard(const Timing& between, const Timing& first, const Timing& second);
 u32 hazard_reach(const Timing& first);
 
 /// The machine code of each origin. One that is no instruction is empty.

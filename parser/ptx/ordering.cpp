@@ -24,6 +24,10 @@ Ordering defaults(std::string_view opcode, const auto& has) {
   if (opcode == "wgmma" && has("fence")) return {.fence = Fence::product_registers};
   if (opcode == "tcgen05" && has("wait::ld")) return {.fence = Fence::tensor_loads};
   if (opcode == "tcgen05" && has("wait::st")) return {.fence = Fence::tensor_stores};
+  if (opcode == "tcgen05" && has("fence::before_thread_sync"))
+    return {.order = release, .scope = cluster, .fence = Fence::memory};
+  if (opcode == "tcgen05" && has("fence::after_thread_sync"))
+    return {.order = acquire, .scope = cluster, .fence = Fence::memory};
   if (opcode != "fence" && opcode != "membar") return {};
   if (!has("proxy")) return {.order = both, .fence = Fence::memory};
   return {.fence = has("async") || has("async::generic") ? Fence::async_proxy : Fence::none};

@@ -79,6 +79,8 @@ void deallocate(const Frame& frame) {
   }
   TensorMemory& memory = frame.wave.block.tensor_memory;
   memory.require(frame, 0, address, count, "deallocation");
+  for (u32 lane = 0; lane < ir::tmem_lanes; lane += TensorMemory::slab_lanes)
+    note_columns(frame, memory.cell(lane, address), count, true);
   memory.free(address, count);
 }
 
@@ -97,6 +99,8 @@ void shift(const Frame& frame) {
       const TensorMemory& memory = block->tensor_memory;
       memory.require(frame, thread, address.column, width, "shift");
       for (u32 lane = 0; lane < ir::tmem_lanes; ++lane) {
+        if (lane % TensorMemory::slab_lanes == 0)
+          note_columns(frame, memory.cell(lane, address.column), width, true);
         if (lane % warp_lanes == warp_lanes - 1) continue;
         for (u32 column = address.column; column < address.column + width; ++column)
           *memory.cell(lane, column) = *memory.cell(lane + 1, column);

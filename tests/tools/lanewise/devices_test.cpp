@@ -117,7 +117,7 @@ setp.lt.f32 %p, %f, 4.0;
 @%p bra again;
 @%p bar.sync 0;
 shfl.sync.bfly.b32 %r, %r, 1, 31, 3;
-st.shared.u32 [8], %r;
+st.shared.u32 [%r+8], %r;
 })");
   EXPECT_EQ(lanewise("run k.ptx -b 2 --trace 1").out, R"(trace of k on sm_90
 0:1  k.ptx:5: mov.u32 %r, %tid.x  = 0x1
@@ -129,7 +129,7 @@ st.shared.u32 [8], %r;
 0:1  k.ptx:8: setp.lt.f32 %p, %f, 4.0  = 0x0  | less(11.5625, 4) -> 0
 0:1  k.ptx:9: @%p bra again  | not taken
 0:1  k.ptx:11: shfl.sync.bfly.b32 %r, %r, 1, 31, 3  = 0x0
-0:1  k.ptx:12: st.shared.u32 [8], %r  | to 0x8: 0x0
+0:1  k.ptx:12: st.shared.u32 [%r+8], %r  | to 0x8: 0x0
 )");
 }
 

@@ -164,6 +164,8 @@ void copy_for(const Frame& frame, unsigned thread) {
     Words words[8];
     read_shared(frame, from, {0, 4, count}, words);
     for (u32 row = 0; row < 4; ++row) {
+      const u32 slab = row * warp_lanes + to.lane % warp_lanes / slab_lanes * slab_lanes;
+      note_columns(frame, memory.cell(slab, to.column), count, true);
       for (u32 i = 0; i < count; ++i)
         *memory.cell(row * warp_lanes + to.lane % warp_lanes, to.column + i) = words[i][row];
     }

@@ -48,11 +48,10 @@ class Slab {
     scales.a.decode(product.scale_type, product.scales, of_a >> 8 * plan_.a_scale_byte);
     u32 of_b[chunk_lanes] = {};
     for (u32 done = 0; done < count; done += 8) {
-      const u32 column = first_column + done;
-      std::memcpy(of_b + done,
-                  memory_.cell(lane_ / warp_lanes * warp_lanes + column % warp_lanes,
-                               plan_.b_scale_column + column / warp_lanes),
-                  8 * sizeof(u32));
+      const u32 column = first_column + done, b_column = plan_.b_scale_column + column / warp_lanes;
+      const u32 lane = lane_ / warp_lanes * warp_lanes + column % warp_lanes;
+      note_columns(plan_.frame, memory_.cell(lane / slab_lanes * slab_lanes, b_column), 1, false);
+      std::memcpy(of_b + done, memory_.cell(lane, b_column), 8 * sizeof(u32));
     }
     scales.b.decode(product.scale_type, product.scales,
                     load_vector(of_b) >> 8 * plan_.b_scale_byte);
