@@ -31,6 +31,8 @@ constexpr DataType types[] = {
     {"f64", floating, Type::f64, 64},
     {"u16x2", alternate, Type::u16x2, 32, 2},
     {"s16x2", alternate, Type::s16x2, 32, 2},
+    {"u8x4", alternate, Type::u8, 32, 4},
+    {"s8x4", alternate, Type::s8, 32, 4},
     {"bf16", alternate, Type::bf16, 16},
     {"bf16x2", alternate, Type::bf16x2, 32, 2},
     {"tf32", alternate, Type::tf32, 32},

@@ -97,17 +97,36 @@ void to_tf32_away(Context& c) {
   c.ir.emit(op::bit_and, Type::u32, {c.out()}, {value, -last_place});
 }
 
+/// The lower and upper element of a pair. The lower has the other above it, which ops ignore.
+std::array<Value, 2> split(Context& c, const Value& pair, unsigned bits) {
+  return {pair, c.ir.compute(op::shr, Type::u32, {pair, bits / 2})};
+}
+
 /// The first source goes to the upper half. A packed source keeps its order.
 void to_pair(Context& c) {
   const DataType &to = c.type(0), &from = c.type(1);
   if (c.function.module.target.sm == 89 && (to.bits == 16 || from.bits == 16))
     c.require({89, 81}, c.statement.name);  // sm_90 had the 8-bit formats first.
-  std::array<Value, 2> sources{c.in(c.operand_count() - 1), c.in(1)};
-  if (from.count == 2) sources[1] = c.ir.compute(op::shr, Type::u32, {sources[1], from.bits / 2});
+  const std::array sources =
+      from.count == 2 ? split(c, c.in(1), from.bits) : std::array{c.in(2), c.in(1)};
   std::array<Operand, 2> halves;
   for (unsigned i = 0; i < 2; ++i)
     halves.at(i) = converted(c, element(to.type), element(from.type), sources.at(i))[0];
   write_float(c, c.ir.pack(halves, to.bits / 2));
+}
+
+/// Each product of a value and its scale is exact in f32, unless it overflows bf16 too.
+void to_scaled_pair(Context& c) {
+  const std::array values = split(c, c.in(1), c.type(1).bits),
+                   scales = split(c, read_register(c, 2, "b16"), 16);
+  std::array<Operand, 2> halves;
+  for (unsigned i = 0; i < 2; ++i) {
+    const Value product = c.ir.compute(op::fmul, Type::f32,
+                                       {c.ir.convert(Type::f32, c.type(1).type, values.at(i), {}),
+                                        c.ir.convert(Type::f32, Type::e8m0, scales.at(i), {})});
+    halves.at(i) = converted(c, Type::bf16, Type::f32, product)[0];
+  }
+  write_float(c, c.ir.pack(halves, 16));
 }
 
 /// The random bits of each result, lowest first, as fractions of 2^32. Of four results, each two
@@ -150,6 +169,8 @@ void pack_integers(Context& c) {
   }
   c.ir.assign(c.out(), result);
 }
+
+#define NARROW_PAIRS "e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2"
 
 constexpr Since blackwell{100, 86, 'f'}, stochastic{100, 87, 'a', 103};
 
@@ -204,13 +225,18 @@ constexpr Form forms[] = {
     {"cvt rn satfinite {relu} e2m1x2|e2m3x2|e3m2x2 f16x2|bf16x2", "T U", {100, 91, 'f'}, to_pair},
     {"cvt rn satfinite {relu} e4m3x2|e5m2x2 bf16x2", "T U", {100, 91, 'f'}, to_pair},
     {"cvt rn {relu} f16x2 e2m1x2|e2m3x2|e3m2x2", "T U", blackwell, to_pair},
+    {"cvt rn {relu} {satfinite} bf16x2 " NARROW_PAIRS, "T U", {100, 92, 'f'}, to_pair},
+    {"cvt rn {relu} {satfinite} ~scaled::n2::ue8m0 bf16x2 " NARROW_PAIRS,
+     "T U *",
+     {100, 92, 'f'},
+     to_scaled_pair},
     {"cvt rz|rp {satfinite} ue8m0x2 f32", "T U U", blackwell, to_pair},
     {"cvt rz|rp {satfinite} ue8m0x2 bf16x2", "T U", blackwell, to_pair},
     {"cvt rn bf16x2 ue8m0x2", "T U", blackwell, to_pair},
     {"cvt rs {relu} {satfinite} f16x2|bf16x2 f32", "T U U b32", stochastic, round_stochastically},
     {"cvt rs {relu} satfinite e4m3x4|e5m2x4|e2m3x4|e3m2x4|e2m1x4 f32", "T * b32", stochastic,
      round_stochastically},
-    {"cvt s2f6x2", "", {100, 91, 'f'}},
+    {"cvt s2f6x2", "", {100, 91, 'a', 121}},
 };
 
 }  // namespace

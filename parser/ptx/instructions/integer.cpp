@@ -2,6 +2,7 @@
 #include "ir/ops/integer.inc"
 #include "ir/ops/bits.inc"
 #include "parser/ptx/context.h"
+#include "parser/ptx/instructions/convert.h"
 
 namespace lanewise::parser::ptx {
 namespace {
@@ -90,6 +91,27 @@ void dot_product(Context& c) {
   c.ir.assign(c.out(), sum);
 }
 
+/// Works on each of four bytes. With one source, the first is zero.
+template <const ir::Op& op>
+void on_bytes(Context& c) {
+  const bool with_sign = is_signed(c.type().type);
+  const auto byte = [&](const Value& word, unsigned i) {
+    return c.ir.compute(op::extract, with_sign ? Type::s32 : Type::u32, {word, 8 * i, 8});
+  };
+  const Value a = c.operand_count() == 2 ? Value(ir::constant(0)) : c.in(1),
+              b = c.in(c.operand_count() - 1);
+  std::array<Operand, 4> bytes;
+  for (unsigned i = 0; i < bytes.size(); ++i) {
+    Value result = c.ir.compute(op, Type::s32, {byte(a, i), byte(b, i)});
+    if (c.has("sat")) result = limited(c, result, Type::s32, 8, with_sign);
+    if (c.has("relu")) result = c.ir.compute(op::max, Type::s32, {result, 0});
+    bytes.at(i) = result[0];
+  }
+  c.ir.assign(c.out(), c.ir.pack(bytes, 8));
+}
+
+constexpr Since sm_120{120, 92, 'f'};
+
 constexpr Form forms[] = {
     {"add $int|u16x2@90:80|s16x2@90:80", "T T T", {}, direct<op::add>},
     {"add sat s32", "T T T", {}, direct<op::add_saturated>},
@@ -122,6 +144,14 @@ constexpr Form forms[] = {
     {"madc lo|hi {cc} u32|s32|u64@20:43|s64@20:43", "T T T T", {20, 30}, extended_multiply<true>},
     {"dp4a u32|s32 u32|s32", "u32 u32 u32 u32", {61, 50}, dot_product<4>},
     {"dp2a lo|hi u32|s32 u32|s32", "u32 u32 u32 u32", {61, 50}, dot_product<2>},
+    {"add sat u32|u16x2|s16x2", "T T T", sm_120, direct<op::add_saturated>},
+    {"add {sat} u8x4|s8x4", "T T T", sm_120, on_bytes<op::add>},
+    {"sub {sat} u8x4|s8x4", "T T T", sm_120, on_bytes<op::sub>},
+    {"neg s8x4", "T T", sm_120, on_bytes<op::sub>},
+    {"min u8x4|s8x4", "T T T", sm_120, on_bytes<op::min>},
+    {"max u8x4|s8x4", "T T T", sm_120, on_bytes<op::max>},
+    {"min relu s8x4", "T T T", sm_120, on_bytes<op::min>},
+    {"max relu s8x4", "T T T", sm_120, on_bytes<op::max>},
     // ptxas takes these, but the manual gives them no meaning.
     {"addc u16|s16", "T T T"},
     {"subc u16|s16", "T T T"},

@@ -147,6 +147,7 @@ constexpr Form forms[] = {
     {"mbarrier pending_count b64", "u32 T", {80, 70}, pending_count},
     {"cp async mbarrier arrive {noinc} {$shared} b64", "*", {80, 70}, arrive_after_copies},
     {"st async ~{weak} {$anyshared} $signals {v2|v4} b32|b64|u32|u64|s32|s64|f32|f64", "* * *", {90, 81}, store},
+    {"st async ~{weak} {$anyshared} $signals b128", "* * *", {90, 92}, store},
     {"st async cluster {shared::cluster} $signals {v2|v4} b32|b64|u32|u64|s32|s64|f32|f64", "* * *", {90, 81}, store},
     {"st async ~{mmio} release ~gpu|sys {global} b8|$bits|$anyint|f32|f64", "* *", {100, 87}, store},
     {"red async relaxed cluster {shared::cluster} $signals inc|dec u32", "* T *", {90, 81}, reduce},

@@ -10,10 +10,11 @@ namespace {
 
 using ::testing::Each;
 
-std::vector<u32> run(const std::string& body, const std::vector<u32>& inputs) {
-  std::string text = PtxKernel{".reg .b8 %b;" + body, "", "sm_100a"}.text();
-  text.replace(text.find("9.0"), 3, "9.1");
-  const Device device = make_device("sm_100");
+std::vector<u32> run(const std::string& body, const std::vector<u32>& inputs,
+                     const std::string& sm = "sm_100") {
+  std::string text = PtxKernel{".reg .b8 %b;" + body, "", sm + "a"}.text();
+  text.replace(text.find("9.0"), 3, "9.2");
+  const Device device = make_device(sm);
   const Buffer out = device.allocate(inputs.size() * sizeof(u32));
   const u32 threads = inputs.size(), block = std::min(threads, 256U);
   device.load(Image(text))
@@ -81,6 +82,41 @@ TEST(NarrowConversions, ScalesRoundUpOrDown) {
   EXPECT_EQ(convert("rp.satfinite"), (std::vector<u32>{127, 128, 129, 0, 1, 254, 254, 255}));
   EXPECT_EQ(run("cvt.u16.u32 %h0, %r0; cvt.rn.bf16x2.ue8m0x2 %r1, %h0;", {0x7f00, 0xfffe}),
             (std::vector<u32>{0x3f80'0040, 0x7fff'7f00}));
+}
+
+TEST(NarrowConversions, WidenToBf16WithAScaleEach) {
+  const auto widen = [](std::string_view how, std::string_view rest, u32 codes, u32 scales = 0) {
+    return result(
+        fmt::format("mov.b16 %h0, {0}; cvt.u8.u16 %b, %h0; mov.b16 %h1, {1}; cvt.rn{2}.bf16x2.{3};",
+                    codes, scales, how, rest));
+  };
+  EXPECT_EQ(widen("", "e2m1x2 %r1, %b", 0xf1), 0xc0c0'3f00);
+  EXPECT_EQ(widen("", "e4m3x2 %r1, %h0", 0xff01), 0x7fff'3b00);
+  EXPECT_EQ(widen(".relu", "e3m2x2 %r1, %h0", 0x3f1f), 0x41e0);
+  EXPECT_EQ(widen(".satfinite", "e5m2x2 %r1, %h0", 0xfc7b), 0xff7f'4760);
+  const std::string scaled = ".scaled::n2::ue8m0";
+  EXPECT_EQ(widen(scaled, "e2m1x2 %r1, %b, %h1", 0xf1, 0x7e82), 0xc040'4080);
+  EXPECT_EQ(widen(scaled, "e2m1x2 %r1, %b, %h1", 0x07, 0xfffe), 0x7fff'7f80);
+  // 448 overflows, and 1.5 times the least subnormal is a tie.
+  EXPECT_EQ(widen(".satfinite" + scaled, "e4m3x2 %r1, %h0, %h1", 0x7e0c, 0xfe00), 0x7f7f'0002);
+}
+
+TEST(PackedIntegers, WrapOrSaturateEachPart) {
+  for (const auto& [how, expected] : {std::pair<std::string, u32>{"add.u8x4", 0x807f'0001},
+                                      {"add.sat.u8x4", 0x80ff'ffff},
+                                      {"add.sat.s8x4", 0x7f80'0001},
+                                      {"sub.sat.u8x4", 0x7e00'fe00},
+                                      {"sub.s8x4", 0x7e81'fe03},
+                                      {"min.u8x4", 0x0180'0102},
+                                      {"max.relu.s8x4", 0x7f00'0102},
+                                      {"add.sat.s16x2", 0x7fff'0101},
+                                      {"add.sat.u16x2", 0x817f'ffff}}) {
+    EXPECT_EQ(run("mov.b32 %r2, 0x01ff01ff;" + how + " %r1, %r0, %r2;", {0x7f80'ff02}, "sm_120")[0],
+              expected)
+        << how;
+  }
+  EXPECT_EQ(run("neg.s8x4 %r1, %r0;", {0x7f80'ff00}, "sm_120")[0], 0x8180'0100);
+  EXPECT_EQ(run("add.sat.u32 %r1, %r0, 5;", {~u32{2}}, "sm_120")[0], ~u32{0});
 }
 
 TEST(StochasticConversions, EachResultHasItsOwnBits) {
