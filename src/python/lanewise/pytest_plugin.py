@@ -1,8 +1,10 @@
 """The pytest plugin. It does nothing until an option or the `lanewise_device` fixture is used."""
 
+import contextlib
 import ctypes
 import importlib.util
 import os
+import warnings
 from collections.abc import Iterator
 
 import pytest
@@ -10,6 +12,7 @@ import pytest
 from . import DEVICES, LIBRARY_FOLDER, Device, Error, pytest_tinygrad
 
 _FIXTURE = "lanewise_device"
+_NAMES = pytest.StashKey[list[str]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -23,8 +26,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def chosen_devices(config: pytest.Config) -> list[str]:
-    names = config.getoption("lanewise_device") or []
-    return list(DEVICES if "all" in names else dict.fromkeys(names))
+    return config.stash.get(_NAMES, [])
 
 
 def _default_checks(patch: pytest.MonkeyPatch) -> None:
@@ -35,9 +37,14 @@ def _default_checks(patch: pytest.MonkeyPatch) -> None:
 def _steer(patch: pytest.MonkeyPatch, device: Device) -> None:
     """Makes this the device of Triton, of child processes, and of new `Device` objects."""
     patch.setenv("LANEWISE_DEVICE", device.name)
-    if importlib.util.find_spec("triton") is not None:
+    if importlib.util.find_spec("triton") is None:
+        return
+    try:
         from . import triton
-
+    except ImportError as error:
+        # torch brings Triton along, so the tests may well not use it.
+        warnings.warn(f"Triton kernels will not run: {error}", pytest.PytestWarning, stacklevel=1)
+    else:
         triton.install(device)
 
 
@@ -45,23 +52,49 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "lanewise_devices(*prefixes): run only on these emulated GPUs, as 'sm', 'gfx950'"
     )
-    names = chosen_devices(config)
-    if not names:
-        return
-    patch = pytest.MonkeyPatch()
-    config.add_cleanup(patch.undo)
-    _default_checks(patch)
-    patch.setenv("LD_LIBRARY_PATH", str(LIBRARY_FOLDER), prepend=os.pathsep)
+    if names := chosen_devices(config):
+        with _as_usage_error():
+            pytest_tinygrad.serve(_lasting_patch(config), Device(names[0]), len(names))
+
+
+@contextlib.contextmanager
+def _as_usage_error() -> Iterator[None]:
     try:
-        device = Device(names[0])
-        pytest_tinygrad.serve(patch, device, len(names))
+        yield
     except Error as error:
         raise pytest.UsageError(f"lanewise: {error}") from None
-    # Test modules ask about the device as they are imported.
-    _steer(patch, device)
+
+
+def _lasting_patch(config: pytest.Config) -> pytest.MonkeyPatch:
+    patch = pytest.MonkeyPatch()
+    config.add_cleanup(patch.undo)
+    return patch
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Modules ask about the device as they are imported, and a conftest.py may import them."""
+    given = early_config.known_args_namespace.lanewise_device or []
+    names = list(DEVICES if "all" in given else dict.fromkeys(given))
+    if not names:
+        return
+    early_config.stash[_NAMES] = names
+    patch = _lasting_patch(early_config)
+    _default_checks(patch)
+    with _as_usage_error():
+        device = Device(names[0])
+        _steer(patch, device)
     # A library that is loaded answers to its name. It picks its device once, so it can serve one.
     if len(names) == 1:
         ctypes.CDLL(str(LIBRARY_FOLDER / ("libamdhip64.so" if device.is_amd else "libcuda.so.1")))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session: pytest.Session) -> None:
+    """By now xdist's workers have started. In them, torch would mistake the drop-in for a GPU."""
+    if chosen_devices(session.config):
+        patch = _lasting_patch(session.config)
+        patch.setenv("LD_LIBRARY_PATH", str(LIBRARY_FOLDER), prepend=os.pathsep)
 
 
 def pytest_report_header(config: pytest.Config) -> list[str]:

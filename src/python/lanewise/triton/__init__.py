@@ -5,6 +5,9 @@ from typing import Literal
 
 import triton
 
+if [int(part) for part in triton.__version__.split(".")[:2]] < [3, 8]:
+    raise ImportError(f"Lanewise needs Triton 3.8 or later, and this is {triton.__version__}")
+
 from .. import Device, InvalidValue
 from . import autotuning
 from .array import Array
