@@ -24,19 +24,22 @@ _FLOATS: dict[str, Callable[[float], bytes]] = {
 }
 
 
-def _leaves(name: str, kind: Any, value: Any) -> Iterator[tuple[str, str, Any]]:
-    """The parts of an argument that reach the kernel, each with its name and Triton's type."""
+_WRAPPERS = (TensorWrapper, Array)
+
+
+def _leaves(name: str, kind: Any, path: tuple[int, ...]) -> Iterator[tuple[str, str, Any]]:
+    """The parts of an argument that reach the kernel, each with its name, type and indices."""
     if isinstance(kind, tuple):
-        for index, (part_kind, part) in enumerate(zip(kind, value, strict=True)):
-            yield from _leaves(f"{name}[{index}]", part_kind, part)
+        for index, part in enumerate(kind):
+            yield from _leaves(f"{name}[{index}]", part, (*path, index))
     elif kind != "constexpr":
-        yield name, kind, value
+        yield f"argument '{name}'", kind, path
 
 
 def _lend(device: Device, tensor: Any, name: str) -> Buffer | int | None:
     if tensor is None or isinstance(tensor, int):
         return tensor
-    while isinstance(tensor, TensorWrapper | Array):
+    while isinstance(tensor, _WRAPPERS):
         tensor = tensor.base
     try:
         return device.borrow(tensor, name)
@@ -61,7 +64,13 @@ class Launcher:
     """Triton makes one for each kernel that it has compiled."""
 
     def __init__(self, source: Any, metadata: Any) -> None:
-        self._signature = source.signature
+        self._count = len(source.signature)
+        self._leaves = [
+            leaf
+            for index, (name, kind) in enumerate(source.signature.items())
+            for leaf in _leaves(name, kind, (index,))
+        ]
+        self._layouts = getattr(metadata, "tensordesc_meta", None) or ()
         self._metadata = metadata
         # Triton gives a driver only the cubin. The PTX is beside it in the cache.
         suffix = "hsaco" if metadata.target.backend == "hip" else "ptx"
@@ -81,17 +90,23 @@ class Launcher:
         return loaded[1]
 
     def _arguments(self, device: Device, values: Sequence[Any], loans: list[object]) -> list[Any]:
-        layouts = iter(getattr(self._metadata, "tensordesc_meta", None) or ())
+        if len(values) != self._count:
+            raise InvalidValue(
+                f"kernel '{self._metadata.name}' takes {self._count} arguments, not {len(values)}"
+            )
+        layouts = iter(self._layouts)
         arguments: list[Any] = []
-        for (parameter, kinds), given in zip(self._signature.items(), values, strict=True):
-            for name, kind, value in _leaves(str(parameter), kinds, given):
-                if kind[0] == "*":
-                    arguments.append(_lend(device, value, f"argument '{name}'"))
-                elif kind.startswith("tensordesc"):
-                    loans.append(_lend(device, value.base, f"the tensor of '{name}'"))
-                    arguments += expand_descriptor(device, value, next(layouts, None))
-                else:
-                    arguments.append(_FLOATS[kind](value) if kind in _FLOATS else value)
+        for name, kind, path in self._leaves:
+            value: Any = values
+            for index in path:
+                value = value[index]
+            if kind[0] == "*":
+                arguments.append(_lend(device, value, name))
+            elif kind.startswith("tensordesc"):
+                loans.append(_lend(device, value.base, f"the tensor of {name}"))
+                arguments += expand_descriptor(device, value, next(layouts, None))
+            else:
+                arguments.append(_FLOATS[kind](value) if kind in _FLOATS else value)
         return arguments
 
     def __call__(
