@@ -97,8 +97,26 @@ def test_autotuning_can_run_every_config():
         kernel[(1,)](total)
 
 
+def test_only_the_vendors_backend_is_active():
+    for device, vendor in (("sm_90", "nvidia"), ("gfx942", "amd")):
+        install(device)
+        backends = triton.backends.backends
+        assert [name for name in backends if backends[name].driver.is_active()] == [vendor]
+
+
 def test_bad_settings():
     with pytest.raises(lanewise.InvalidValue, match="sm_75"):
         install("sm_75")
     with pytest.raises(lanewise.InvalidValue, match="'first' or 'all'"):
         install("sm_90", autotune="best")
+
+
+def test_torch_behaves_as_on_the_gpu():
+    torch = pytest.importorskip("torch")
+    checked("gfx950")
+    x = torch.ones(4096, 2, dtype=torch.float16)
+    with torch.cuda.device(x.device):
+        assert torch.cuda.get_device_capability() == (9, 5)
+    bias = torch.zeros(2, dtype=torch.float16, requires_grad=True)
+    torch.nn.functional.layer_norm(x, (2,), x[0], bias).backward(x)
+    assert bias.grad.tolist() == [4096, 4096]  # A sum in f16 stops at 2048.

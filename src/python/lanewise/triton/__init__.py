@@ -30,7 +30,7 @@ def install(
         raise InvalidValue("with TRITON_INTERPRET set, Triton compiles nothing for Lanewise to run")
     chosen = device if isinstance(device, Device) else Device(device)
     driver = Driver(chosen, runs_every_config=autotune == "all")
-    triton.runtime.driver.set_active(driver)
+    driver.activate()
     autotuning.take_over()
     if importlib.util.find_spec("torch") is not None:
         from . import torch_changes

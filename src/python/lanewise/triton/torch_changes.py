@@ -1,5 +1,6 @@
 """Where torch on the CPU would mislead code that was written for torch on a GPU."""
 
+import contextlib
 import functools
 from types import SimpleNamespace
 from typing import Any
@@ -7,6 +8,13 @@ from typing import Any
 import torch
 
 from .driver import Driver
+
+
+class _DeviceGuard(contextlib.nullcontext[None]):
+    """Stands in for `torch.cuda.device`, which refuses the device of a CPU tensor."""
+
+    def __init__(self, device: object) -> None:
+        super().__init__()
 
 
 def describe_gpu(driver: Driver) -> None:
@@ -29,6 +37,8 @@ def describe_gpu(driver: Driver) -> None:
     torch.cuda.get_device_properties = lambda device=None: properties
     if not torch.cuda.is_available():
         torch.cuda.current_device = lambda: 0
+        torch.cuda.device = _DeviceGuard
+        torch.cuda.set_device = driver.set_current_device
         torch.cuda.synchronize = driver.synchronize
 
 
