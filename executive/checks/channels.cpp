@@ -82,8 +82,8 @@ void HappensBefore::count(State& wave, Channel channel, const Counters& counters
 }
 
 void HappensBefore::retire(State& wave, const Counters& counters) {
-  for (const auto [channel, queue] : {std::pair(Channel::copies, Queue::memory),
-                                      std::pair(Channel::shared_writes, Queue::shared)}) {
+  for (const auto [channel, queue] :
+       {std::pair(Channel::copies, Queue::memory), std::pair(Channel::lds, Queue::shared)}) {
     std::deque<Group>& groups = wave.unfinished[list_of(channel)];
     for (; !groups.empty() && counters.has_finished(queue, groups.front().mark); groups.pop_front())
       set_finished(wave, channel, groups.front().time);

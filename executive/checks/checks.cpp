@@ -160,7 +160,8 @@ class Checks final : public Observer {
     if ((race || wait) && kernel.machine) add(Plan::of_machine, plan_.machine, wait);
     if (wait && std::ranges::any_of(kernel.code, is_warpgroup_product))
       add(Plan::of_products, plan_.products);
-    if (race || wait) add(Plan::of_memory, plan_.memory);
+    if (race || wait)
+      add(Plan::of_memory, plan_.memory, plan_.machine && plan_.machine->has_late_reads);
     if (unset) add(Plan::of_unset, plan_.unset);
     plan_.shapes.reserve(all.size());
     for (const ir::Instruction& instruction : kernel.code)

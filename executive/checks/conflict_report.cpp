@@ -7,7 +7,7 @@ namespace lanewise::executive::checks {
 namespace {
 
 const char* role_of(const Site& site) {
-  const bool asynchronous = site.channel > Channel::shared_writes;
+  const bool asynchronous = site.channel > Channel::lds;
   if (site.ordering.is_strong() && !site.ordering.signals)
     return site.writes ? "atomic write" : "atomic read";
   if (asynchronous) return site.writes ? "asynchronous write" : "asynchronous read";
@@ -16,7 +16,7 @@ const char* role_of(const Site& site) {
 
 const char* awaited_by(Channel channel, bool lockstep) {
   switch (channel) {
-    case Channel::shared_writes:
+    case Channel::lds:
       return "s_waitcnt lgkmcnt";
     case Channel::copies:
       return lockstep ? "s_waitcnt vmcnt" : "cp.async wait";
@@ -44,19 +44,24 @@ std::string describe_race(const Party& first, const Party& second, const Site& e
 
 }  // namespace
 
-void Conflicts::note(const Stretch& stretch, u32 cell, Record earlier, Record later,
-                     bool lacks_proxy_fence) {
-  const u32 bytes = 1 << stretch.page.shift();
-  const u64 address = stretch.address / Page::bytes * Page::bytes + u64{cell} * bytes;
+void Conflicts::note(const Cell& cell, Record earlier, bool lacks_proxy_fence) {
+  const Patch& patch = cell.access.patch;
+  const u32 bytes = cell.bytes();
+  const u64 address = cell.address;
+  const Record later = cell.record;
   const auto lanes = [&](Record record) { return layout_.lanes(record, bytes); };
+  u64 later_lanes = lanes(later);
+  // The sweep leaves out lanes between two that have the same address.
+  for (const unsigned lane : SetBits{patch.lanes})
+    later_lanes |= u64{address - patch.address - patch.offsets[lane] < patch.bytes} << lane;
   const auto found = std::ranges::find(
       found_, layout_.site(earlier), [&](const Found& each) { return layout_.site(each.earlier); });
   if (found == found_.end()) {
-    found_.push_back({earlier, later, lanes(earlier), lanes(later), stretch.access.patch.memory,
-                      address, bytes, lacks_proxy_fence});
+    found_.push_back({earlier, later, lanes(earlier), later_lanes, patch.memory, address, bytes,
+                      lacks_proxy_fence});
   } else if (layout_.distance(found->earlier, earlier) <= 1) {
     found->earlier_lanes |= lanes(earlier);
-    found->later_lanes |= lanes(later);
+    found->later_lanes |= later_lanes;
     if (address == found->address + found->bytes) found->bytes += bytes;
   }
 }
@@ -79,11 +84,11 @@ Party Conflicts::party_of(Record record, u64 lanes) const {
 void Conflicts::report_found(const Frame& frame, Selection selection, Log& log) {
   for (const Found& found : std::exchange(found_, {})) {
     const Site &earlier = layout_.site_of(found.earlier), &later = layout_.site_of(found.later);
-    // A write to LDS before a barrier lacks its wait. With no barrier, the wait is beside the
+    // An access to LDS before a barrier lacks its wait. With no barrier, the wait is beside the
     // point.
     const bool in_flight =
         order_.is_in_flight(found.earlier) &&
-        (earlier.channel != Channel::shared_writes ||
+        (earlier.channel != Channel::lds ||
          layout_.time(found.earlier) <
              order_.state_of(frame.wave).known.times[layout_.index_of(found.earlier)]);
     const bool waits = in_flight || found.lacks_proxy_fence;

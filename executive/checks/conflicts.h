@@ -16,6 +16,7 @@ class Conflicts {
     /// What a plain write stores, lane after lane from `data_lane` on, if that is known.
     const std::byte* data = nullptr;
     u32 data_lane = 0;
+    bool is_part = false;  ///< Other lanes of the instruction are in other patches.
   };
 
   Conflicts(const Layout& layout, HappensBefore& order, PageTable& global, const Cluster& cluster);
@@ -36,23 +37,20 @@ class Conflicts {
   }
 
  private:
-  /// Part of a run of lanes, within one page.
-  struct Stretch {
+  enum class Kind : u8 { read, deferred_read, write, update };
+  /// One cell of an access.
+  struct Cell {
     const Access& access;
-    const Site& site;
     Page& page;
     u64 address;
-    u32 bytes;
-    u32 lane, skipped;  ///< The run's first lane, and its bytes before this part.
+    Record record;
+    u32 place;  ///< In the access's data.
 
-    [[nodiscard]] std::byte* host() const {
-      return access.patch.host + (address - access.patch.address);
-    }
-    [[nodiscard]] const std::byte* data() const {
-      if (access.data == nullptr) return nullptr;
-      return access.data + std::size_t{lane - access.data_lane} * access.patch.bytes + skipped;
-    }
+    [[nodiscard]] u32 bytes() const { return 1 << page.shift(); }
+    [[nodiscard]] u32 index() const { return address % Page::bytes >> page.shift(); }
   };
+  template <Kind kind>
+  class Sweep;
   struct Found {
     Record earlier, later;
     u64 earlier_lanes, later_lanes;
@@ -82,34 +80,36 @@ class Conflicts {
     bool outlasts_barriers = false;  ///< An access to it may be in flight at one.
   };
 
+  // See sweep.cpp.
   void enter(const Access& access);
-  Page& page_at(Memory memory, u64 address);
-  template <void (Conflicts::*visit)(const Stretch&)>
-  void sweep(const Access& access);
-  template <class Visit>
-  void for_each_cell(const Stretch& stretch, Visit visit);
-  void read(const Stretch& stretch);
-  void read_cell(const Stretch& stretch, u32 cell, Record old, Record record);
-  void only_remember(const Stretch& stretch);
-  void write(const Stretch& stretch);
-  bool repeats_value(const Stretch& stretch, u32 cell, Record old, Record record);
-  void update(const Stretch& stretch);
-  void remember(const Stretch& stretch, unsigned plane, u32 cell, Record record);
-  void remember_more(const Stretch& stretch, unsigned plane, u32 cell, Record record);
-  void compare(const Stretch& stretch, u32 cell, Record old, Record record);
-  void compare_with(const Stretch& stretch, unsigned plane, u32 cell, Record record);
+  void enter_deferred();
+  Page& page_at(Memory memory, u64 address) {
+    if (memory == Memory::global) return global_.page(address);
+    if (memory == Memory::tensor) return tensor_[address / Page::bytes];
+    return shared_[(address >> block_address_bits) * block_pages_ +
+                   (address & low_bits(block_address_bits)) / Page::bytes];
+  }
+
+  void read(const Cell& cell);
+  void write(const Cell& cell);
+  void update(const Cell& cell);
+  void remember(const Cell& cell, unsigned plane);
+  void compare(const Cell& cell, Record old);
+  void compare_with(const Cell& cell, unsigned plane);
+  void compare_with_write(const Cell& cell);
+  bool precedes(Record old, const Cell& cell) {
+    return order_.precedes(old, cell.record, cell.access.wave, cell.bytes());
+  }
   [[nodiscard]] bool may_overlap(Record earlier, Record later, Memory memory) const;
-  [[nodiscard]] bool is_same_store(const Stretch& stretch, u32 cell, Record earlier,
-                                   Record later) const;
-  bool follows_repeat(const Stretch& stretch, u32 cell, Record old, Record record);
+  [[nodiscard]] bool is_same_store(const Cell& cell, Record old) const;
+  bool repeats_value(const Cell& cell, Record old);
+  bool follows_repeat(const Cell& cell, Record old);
 
   // See deferred_reads.cpp.
   bool defer(const Access& access);
   bool is_settled(u32 page);
-  void enter_deferred();
 
-  void note(const Stretch& stretch, u32 cell, Record earlier, Record later,
-            bool lacks_proxy_fence = false);
+  void note(const Cell& cell, Record earlier, bool lacks_proxy_fence = false);
   [[nodiscard]] Party party_of(Record record, u64 lanes) const;
   void report_found(const Frame& frame, Selection selection, Log& log);
 

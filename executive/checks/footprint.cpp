@@ -112,10 +112,10 @@ Shape sized(const ir::Instruction& instruction) {
 
 }  // namespace
 
-u64 Patch::following() const {
+u64 Patch::apart_by(u32 step) const {
   using Words = u32 __attribute__((ext_vector_type(16)));
   using Bits = bool __attribute__((ext_vector_type(16)));
-  if (!std::has_single_bit(bytes) || (lanes & lanes << 1) == 0) return 0;
+  if ((lanes & lanes << 1) == 0) return 0;
   u64 found = 0;
   // Windows of 16 lanes. The last one overlaps the one before it, so as to end at lane 63.
   for (unsigned next = 1; next < std::bit_width(lanes); next += 16) {
@@ -123,10 +123,10 @@ u64 Patch::following() const {
     Words before, own;
     std::memcpy(&before, &offsets[first - 1], sizeof(before));
     std::memcpy(&own, &offsets[first], sizeof(own));
-    found |= u64{__builtin_bit_cast(u16, __builtin_convertvector(before + bytes == own, Bits))}
+    found |= u64{__builtin_bit_cast(u16, __builtin_convertvector(before + step == own, Bits))}
              << first;
   }
-  return found;
+  return found & lanes & lanes << 1;
 }
 
 Shape Shape::of(const ir::Instruction& instruction) {

@@ -39,16 +39,15 @@ struct Patch {
   /// Calls `visit(lane, bytes)` for each run of these lanes whose accesses follow one another.
   template <class Visit>
   [[gnu::always_inline]] void for_each_run(u64 which, Visit visit) const {
-    const u64 follows = following() & which & which << 1;
+    const u64 follows = std::has_single_bit(bytes) ? apart_by(bytes) & which & which << 1 : 0;
     for (u64 starts = which & ~follows; starts != 0; starts &= starts - 1) {
       const unsigned first = std::countr_zero(starts);
       visit(first, (1 + std::countr_one(follows >> first >> 1)) * bytes);
     }
   }
 
- private:
-  /// A bit for each lane whose access starts where that of the lane before it ends.
-  [[nodiscard]] u64 following() const;
+  /// A bit for each lane whose offset is this much more than that of the lane before it.
+  [[nodiscard]] u64 apart_by(u32 step) const;
 };
 
 class Footprint {

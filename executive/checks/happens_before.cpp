@@ -2,6 +2,7 @@
 #include "executive/checks/happens_before.h"
 
 #include <algorithm>
+#include <boost/container/static_vector.hpp>
 
 namespace lanewise::executive::checks {
 namespace {
@@ -11,13 +12,14 @@ using Fence = ir::Ordering::Fence;
 
 constexpr unsigned address_hash_bits = 10;
 
-/// Calls `visit` on each lane whose address is not that of the lane before it.
-template <class Visit>
-void for_each_address(const Patch& patch, Visit visit) {
-  u64 last = ~u64{0};
+/// Leaves out each lane whose address is that of the lane before it.
+boost::container::static_vector<u64, 64> addresses_of(const Patch& patch) {
+  boost::container::static_vector<u64, 64> addresses;
   for (const unsigned lane : SetBits{patch.lanes}) {
-    if (std::exchange(last, patch.offsets[lane]) != last) visit(lane);
+    const u64 address = patch.address + patch.offsets[lane];
+    if (addresses.empty() || addresses.back() != address) addresses.push_back(address);
   }
+  return addresses;
 }
 
 }  // namespace
@@ -58,7 +60,8 @@ void HappensBefore::start(u64 rank) {
   clear(cluster_gate_);
   if (!mbarriers_.empty()) mbarriers_.clear();
   std::ranges::fill(signalling_, 0);
-  for (Clock& clock : released_) clock.clear();
+  for (Clock* clock : in_use_) clock->clear();
+  in_use_.clear();
 }
 
 bool HappensBefore::precedes_from_afar(Record earlier, Record later, State& wave,
@@ -94,6 +97,10 @@ bool HappensBefore::precedes_otherwise(Record earlier, Record later, State& wave
     return index == wave.index ||
            (layout_.sites.has_tensor_memory && wave.known.covers({index, time, event.lanes}));
   }
+  // Tuned kernels leave a read of LDS unfinished at a barrier, as it beats any load into LDS.
+  if (first.channel == Channel::lds && !first.writes && second.channel == Channel::copies &&
+      wave.known.covers({index, time, event.lanes}))
+    return true;
   if (index != wave.index) return false;
   const bool done = time < wave.finished[static_cast<u8>(first.channel)];
   if (lockstep_) return first.channel != Channel::copies || second.channel == first.channel || done;
@@ -182,9 +189,8 @@ void HappensBefore::fence(const Frame& frame, const ir::Ordering& ordering) {
   if (device) wave.flushed.join(wave.fenced);
 }
 
-Clock& HappensBefore::clock_at(const Patch& patch, unsigned lane) {
+Clock& HappensBefore::clock_at(u64 address) {
   released_.resize(1 << address_hash_bits);
-  const u64 address = patch.address + patch.offsets[lane];
   return released_[address * 0x9e37'79b9'7f4a'7c15 >> (64 - address_hash_bits)];
 }
 
@@ -198,17 +204,19 @@ void HappensBefore::release(const Frame& frame, const Site& site, const Patch& p
   near.join(wave.flushed);
   if (releases || lockstep_) deposit(near, wave, frame.active);
   // LDS serves a wave's writes in order.
-  if (site.channel == Channel::shared_writes)
-    near.times[layout_.actor_of(site.channel, wave.index)] = now_;
+  if (site.channel == Channel::lds) near.times[layout_.actor_of(site.channel, wave.index)] = now_;
   const Clock& far = releases ? near : wave.flushed;
   const bool leaves =
       patch.memory == Memory::global && site.ordering.scope == Scope::device && !far.times.empty();
   if (leaves && (!wave.published || *wave.published != far))
     wave.published = std::make_shared<const Clock>(far);
-  for_each_address(patch, [&](unsigned lane) {
-    clock_at(patch, lane).join(near);
-    if (leaves) releases_.publish(patch.address + patch.offsets[lane], cluster_, wave.published);
-  });
+  const auto addresses = addresses_of(patch);
+  for (const u64 address : addresses) {
+    Clock& clock = clock_at(address);
+    if (clock.times.empty()) in_use_.push_back(&clock);
+    clock.join(near);
+  }
+  if (leaves) releases_.publish({addresses.data(), addresses.size()}, cluster_, wave.published);
 }
 
 void HappensBefore::acquire(const Frame& frame, const Site& site, const Patch& patch) {
@@ -216,13 +224,14 @@ void HappensBefore::acquire(const Frame& frame, const Site& site, const Patch& p
   const bool acquires = site.ordering.acquires() || relaxed_suffices_;
   Clock& near = acquires || lockstep_ ? learning(frame) : wave.observed;
   const bool far = patch.memory == Memory::global && site.ordering.scope == Scope::device;
-  for_each_address(patch, [&](unsigned lane) {
-    if (!released_.empty()) near.join(clock_at(patch, lane));
-    if (!far) return;
-    ReleaseSet& set = acquires ? wave.known.releases : wave.seen;
-    releases_.observe(patch.address + patch.offsets[lane], set);
-    releases_.condense(set);
-  });
+  const auto addresses = addresses_of(patch);
+  if (!in_use_.empty()) {
+    for (const u64 address : addresses) near.join(clock_at(address));
+  }
+  if (!far) return;
+  ReleaseSet& set = acquires ? wave.known.releases : wave.seen;
+  releases_.observe({addresses.data(), addresses.size()}, set);
+  releases_.condense(set);
 }
 
 }  // namespace lanewise::executive::checks

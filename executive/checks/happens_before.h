@@ -54,16 +54,16 @@ class HappensBefore {
     return is_here(record) && layout_.time(record) < clock.times[layout_.actor(record)];
   }
   /// `bytes` is the size of the cell that both records are of.
-  [[gnu::always_inline]] bool precedes(Record earlier, Record later, State& wave, u32 bytes) {
-    return covers(wave.known, earlier) || layout_.is_one_thread(earlier, later, bytes) ||
-           precedes_otherwise(earlier, later, wave, bytes);
+  bool precedes(Record earlier, Record later, State& wave, u32 bytes) {
+    if (!is_here(earlier) && wave.known.releases.empty() && wave.seen.empty()) return false;
+    return covers(wave.known, earlier) || precedes_otherwise(earlier, later, wave, bytes);
   }
   /// Whether a plain write is ordered before the wave's accesses through the async proxy.
   [[nodiscard]] bool is_proxied(Record write, const State& wave) const;
   /// Whether it is an asynchronous operation that no wait has seen finish.
   [[nodiscard]] bool is_in_flight(Record record) const;
 
-  /// Whether no wave has a write to LDS or a bulk copy that a wait has yet to see.
+  /// Whether no wave has an access to LDS or a bulk copy that a wait has yet to see.
   [[nodiscard]] bool has_drained() const;
 
   // Barriers: see barriers.cpp.
@@ -111,7 +111,7 @@ class HappensBefore {
   void deposit(View& view, const State& wave);
   static void absorb(State& wave, const View& view);
   static void set_finished(State& wave, Channel channel, u32 time);
-  Clock& clock_at(const Patch& patch, unsigned lane);
+  Clock& clock_at(u64 address);
 
   const Layout& layout_;
   Releases& releases_;
@@ -126,6 +126,7 @@ class HappensBefore {
   std::unordered_map<const std::byte*, Mbarrier> mbarriers_;
   std::vector<u32> signalling_;  ///< How many mbarriers of each block have an actor.
   std::vector<Clock> released_;  ///< Within the cluster, by a hash of the address.
+  std::vector<Clock*> in_use_;   ///< Those of them that are not empty.
   Clock scratch_;
 };
 

@@ -29,6 +29,8 @@ class Loading {
     return changes != 0;
   }
 
+  bool holds_any(Queue queue) { return std::ranges::min(of(queue)) != finished; }
+
   /// Returns true if the instruction may name a register too early.
   bool pass(const MachineInstruction& instruction) {
     bool early = false;
@@ -82,6 +84,8 @@ class Survey {
         for (u32 at = blocks_[block].begin; at < blocks_[block].end; ++at) {
           if (plan_.starts[at] != nullptr && loading.pass(*plan_.starts[at]))
             plan_.may_be_early[code_[at].origin] = plan_.follows_loads = true;
+          if (code_[at].is(ir::op::barrier) && loading.holds_any(Queue::shared))
+            plan_.has_late_reads = true;
         }
         for (const u32 next : blocks_[block].successors)
           changed |= entries[next].merge(loading) && next <= block;

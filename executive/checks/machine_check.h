@@ -24,6 +24,7 @@ struct MachinePlan {
   std::vector<const ir::MachineInstruction*> starts;
   std::vector<bool> may_be_early;  ///< By origin: it may name a register that a load still holds.
   bool follows_loads = false;      ///< Some instruction is so.
+  bool has_late_reads = false;     ///< A read of LDS may be unfinished at a barrier.
   std::multimap<u32, Suspect> suspects;  ///< By the second's origin.
 };
 

@@ -61,8 +61,8 @@ void gather_rows(const Frame& frame, unsigned rows, u16* data) {
 
 }  // namespace
 
-MemoryPlan::MemoryPlan(const ir::Kernel& kernel, std::vector<Interest>& interests)
-    : sites(kernel), provenance(kernel), quiet_after(find_quiet_spans(kernel, sites)) {
+MemoryPlan::MemoryPlan(const ir::Kernel& kernel, bool late_reads, std::vector<Interest>& interests)
+    : sites(kernel, late_reads), provenance(kernel), quiet_after(find_quiet_spans(kernel, sites)) {
   roles.reserve(kernel.code.size());
   for (u32 at = 0; at < kernel.code.size(); ++at) {
     const Role role = roles.emplace_back(role_of(kernel, kernel.code[at]));
@@ -157,7 +157,7 @@ void MemoryCheck::check(const Frame& frame, const Conflicts::Access& access) {
   Patch part = access.patch;
   for (const u32 lanes : {~wave.uninformed, wave.uninformed}) {
     part.lanes = access.patch.lanes & lanes;
-    conflicts_.check({part, access.record, wave, access.data});
+    conflicts_.check({part, access.record, wave, access.data, 0, true});
     std::swap(wave.known, wave.common);
   }
 }
@@ -175,12 +175,13 @@ void MemoryCheck::access(const Frame& frame, Footprint& footprint, const Counter
     const Site& site = plan_.sites.list[number];
     const bool strong = site.ordering.is_strong();
     check(frame, {patch, order.record(shared_.layout.actor_of(site.channel, wave.index), number),
-                  wave, patch.writes && !strong ? data_of(frame, patch) : nullptr});
-    if (!patch.writes) continue;
+                  wave, patch.writes && !strong ? data_of(frame, patch) : nullptr, 0,
+                  footprint.as_before().size() > 1});
     if (counters != nullptr && site.channel != Channel::plain)
       order.count(wave, site.channel, *counters);
-    const bool sets_flag = plan_.sites.has_polls && site.channel == Channel::shared_writes &&
-                           patch.bytes <= sizeof(u64);
+    if (!patch.writes) continue;
+    const bool sets_flag =
+        plan_.sites.has_polls && site.channel == Channel::lds && patch.bytes <= sizeof(u64);
     if (plan_.sites.listens && ((strong && !site.ordering.signals) || sets_flag))
       order.release(frame, site, patch);
   }

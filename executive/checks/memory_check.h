@@ -23,7 +23,7 @@ struct MemoryPlan {
     allocate,
   };
 
-  MemoryPlan(const ir::Kernel& kernel, std::vector<Interest>& interests);
+  MemoryPlan(const ir::Kernel& kernel, bool late_reads, std::vector<Interest>& interests);
 
   Sites sites;
   Provenance provenance;

@@ -25,23 +25,34 @@ void Clock::add(u32 wave, Part part) {
   parts[wave] = {std::max(parts[wave].time, part.time), parts[wave].lanes | part.lanes};
 }
 
-void Releases::publish(u64 address, u32 cluster, const Snapshot& clock) {
+void Releases::publish(std::span<const u64> addresses, u32 cluster, const Snapshot& clock) {
   const std::scoped_lock lock(lock_);
   if (list_.size() >= most_releases) return;
-  u32& last = last_at_.try_emplace(address, none).first->second;
-  if (last != none && list_[last].clock == clock) return;
-  list_.push_back({clock, address, last});
-  last = list_.size() - 1;
-  by_cluster_[cluster].push_back(last);
+  std::vector<u32>& own = by_cluster_[cluster];
+  for (const u64 address : addresses) {
+    u32& last = last_at_.try_emplace(address, none).first->second;
+    if (last != none && list_[last].clock == clock) continue;
+    list_.push_back({clock, address, last});
+    last = list_.size() - 1;
+    own.push_back(last);
+  }
 }
 
-void Releases::observe(u64 address, ReleaseSet& seen) {
+void Releases::observe(std::span<const u64> addresses, ReleaseSet& seen) {
   const std::scoped_lock lock(lock_);
-  const auto found = last_at_.find(address);
-  if (found == last_at_.end() && list_.size() < most_releases) return;
-  const u32 last = found == last_at_.end() ? 0 : found->second;
-  std::erase_if(seen, [&](u32 older) { return list_[older].address == address; });
-  unite(seen, {last});
+  ReleaseSet found;
+  if (list_.size() >= most_releases) found.push_back(0);
+  for (const u64 address : addresses) {
+    if (const auto last = last_at_.find(address); last != last_at_.end())
+      found.push_back(last->second);
+  }
+  if (found.empty()) return;
+  // A release stands for the older ones at its address.
+  if (addresses.size() == 1)
+    std::erase_if(seen, [&](u32 older) { return list_[older].address == addresses[0]; });
+  std::ranges::sort(found);
+  found.erase(std::ranges::unique(found).begin(), found.end());
+  unite(seen, found);
 }
 
 void Releases::condense(ReleaseSet& set) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -64,9 +65,9 @@ class Releases {
  public:
   using Snapshot = std::shared_ptr<const Clock>;
 
-  void publish(u64 address, u32 cluster, const Snapshot& clock);
-  /// Adds the last release at an address, if there is one.
-  void observe(u64 address, ReleaseSet& seen);
+  void publish(std::span<const u64> addresses, u32 cluster, const Snapshot& clock);
+  /// Adds the last release at each address that has one.
+  void observe(std::span<const u64> addresses, ReleaseSet& seen);
   /// Keeps a set short, by putting one release in place of many.
   void condense(ReleaseSet& set);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/huge_pages.h"
+
 namespace lanewise::executive::checks {
 
 Record* Arena::take(unsigned size_shift) {
@@ -13,10 +15,11 @@ Record* Arena::take(unsigned size_shift) {
   } else {
     if (rest_.size() < size) {
       const std::size_t length = std::size_t{Page::bytes}
-                                 << std::min<std::size_t>(chunks_.size(), 7);
+                                 << std::min<std::size_t>(chunks_.size(), 10);
       // NOLINTNEXTLINE(*-avoid-c-arrays)
       rest_ = {chunks_.emplace_back(std::make_unique_for_overwrite<Record[]>(length)).get(),
                length};
+      ir::prefer_huge_pages(rest_.data(), rest_.size_bytes());
     }
     run = rest_.data();
     rest_ = rest_.subspan(size);

@@ -38,7 +38,8 @@ std::optional<std::array<Channel, 2>> channels_of(const ir::Kernel& kernel,
   if (each.is(op::tmem_load)) return {{tensor_loads, tensor_loads}};
   if (each.is(op::tmem_store)) return {{tensor_stores, tensor_stores}};
   if (each.is(op::cluster_cancel)) return {{signalled, signalled}};
-  if (each.is(op::tmem_allocate) || each.is(op::tmem_free) || each.is(op::bulk_zero))
+  if (each.is(op::tmem_allocate) || each.is(op::tmem_free) || each.is(op::bulk_zero) ||
+      each.is(op::tensor_map_replace))
     return {{plain, plain}};
   if (each.is(op::async_copy)) return {{copies, copies}};
   if (each.is(op::buffer_load) || each.is(op::buffer_store) || each.is(op::buffer_load_format) ||
@@ -49,7 +50,7 @@ std::optional<std::array<Channel, 2>> channels_of(const ir::Kernel& kernel,
     return std::nullopt;
   if (kernel.control != ir::Control::lockstep || each.space != ir::Space::shared)
     return {{plain, plain}};
-  return {{plain, kernel.origins[each.origin].ordering.into_shared ? copies : shared_writes}};
+  return {{plain, kernel.origins[each.origin].ordering.into_shared ? copies : lds}};
 }
 
 /// AMD's code for an atomic load from LDS is that of a plain one. This finds the loads that a short
@@ -112,7 +113,7 @@ bool takes_lock(const Instruction& instruction) {
 
 }  // namespace
 
-Sites::Sites(const ir::Kernel& kernel) : list(2), first(kernel.code.size()) {
+Sites::Sites(const ir::Kernel& kernel, bool late_reads) : list(2), first(kernel.code.size()) {
   const bool lockstep = kernel.control == ir::Control::lockstep;
   std::vector<bool> is_read(kernel.registers.size());
   for (const Instruction& instruction : kernel.code)
@@ -120,8 +121,9 @@ Sites::Sites(const ir::Kernel& kernel) : list(2), first(kernel.code.size()) {
   used[static_cast<u8>(Channel::plain)] = true;
   for (std::size_t at = 0; at < kernel.code.size(); ++at) {
     const Instruction& instruction = kernel.code[at];
-    const auto channels = channels_of(kernel, instruction);
+    auto channels = channels_of(kernel, instruction);
     if (!channels) continue;
+    if (late_reads && channels->back() == Channel::lds) channels->front() = Channel::lds;
     if (list.size() >= most_sites) {
       fail(ErrorKind::out_of_resources,
            "kernel '{}' has over {} accesses to memory, too many to check; set LANEWISE_CHECK=none",
@@ -140,7 +142,8 @@ Sites::Sites(const ir::Kernel& kernel) : list(2), first(kernel.code.size()) {
     site.whole_warp |= site.ordering.whole_warp;
     site.only_reads_global = instruction.is(op::load) && instruction.space == ir::Space::global &&
                              !site.ordering.is_strong();
-    site.only_reads_shared = (instruction.is(op::load) || instruction.is(op::load_matrix)) &&
+    site.only_reads_shared = !late_reads &&
+                             (instruction.is(op::load) || instruction.is(op::load_matrix)) &&
                              instruction.space == ir::Space::shared;
     site.makes_mbarrier = instruction.is(op::mbarrier_init);
     site.polls = lockstep && takes_lock(instruction);

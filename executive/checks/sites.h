@@ -11,8 +11,8 @@ namespace lanewise::executive::checks {
 /// Operations that a wave starts and that finish later. Those of one channel finish in order.
 enum class Channel : u8 {
   plain,
-  shared_writes,  ///< AMD's, which other waves see only after a wait.
-  copies,         ///< `cp.async`, and AMD's loads into LDS.
+  lds,     ///< AMD's accesses to it, which are over for other waves only after a wait.
+  copies,  ///< `cp.async`, and AMD's loads into LDS.
   bulk_reads,
   bulk_writes,
   products,
@@ -43,7 +43,8 @@ struct Site {
 };
 
 struct Sites {
-  explicit Sites(const ir::Kernel& kernel);
+  /// Reads of LDS count as over at once, unless `late_reads` says that a barrier may overtake one.
+  Sites(const ir::Kernel& kernel, bool late_reads);
 
   [[nodiscard]] u32 of(u32 instruction, bool writes) const {
     return first[instruction] + (writes ? 1 : 0);
@@ -91,12 +92,6 @@ class Layout {
   [[nodiscard]] u64 lanes(Record record, u32 bytes) const {
     return low_bits(((bytes - 1) >> site_of(record).lane_shift) + 1) << lane(record);
   }
-  /// Whether both are plain accesses of a cell, and one thread made both at each of its bytes.
-  [[nodiscard]] bool is_one_thread(Record a, Record b, u32 bytes) const {
-    if (((a ^ b) & thread_bits_) != 0 || actor(a) >= waves) return false;
-    const unsigned first = site_of(a).lane_shift, second = site_of(b).lane_shift;
-    return first == second || bytes >> std::min(first, second) <= 1;
-  }
 
   [[nodiscard]] bool has(Channel channel) const { return sites.uses(channel); }
   [[nodiscard]] u32 actor_of(Channel channel, u32 index) const {
@@ -113,6 +108,8 @@ class Layout {
   u32 cluster_mask;
 
  private:
+  friend class QuickOrder;
+
   std::array<u32, wave_channels + 1> first_actor_{};
   const Site* list_;
   u64 thread_bits_;  ///< Of the cluster, the actor and the lane.

@@ -79,7 +79,6 @@ class Flow {
                               ? Provenance::anywhere
                               : read(instruction.inputs[0]) | read(instruction.inputs[1]);
       result_.of_address[at] = address;
-      if (writes_global(instruction)) result_.of_writes |= address;
     }
     const bool has_effect = instruction.op->has(ir::trait::effect);
     if (instruction.is(op::parameter)) {
@@ -115,20 +114,28 @@ class Flow {
 
 Provenance::Provenance(const ir::Kernel& kernel) : of_address(kernel.code.size()) {
   Flow(kernel, *this).run();
+  for (std::size_t at = 0; at < kernel.code.size(); ++at) {
+    if (writes_global(kernel.code[at])) of_writes.insert(of_address[at]);
+  }
 }
 
 Targets::Targets(const Provenance& provenance, const Launch& launch) {
-  if ((provenance.of_writes & Provenance::anywhere) != 0) {
-    written_ = ~u64{0};
-    return;
-  }
   std::vector<u64> pointers(std::min<u64>(launch.parameters.size() / 8, Provenance::parameters));
-  if (pointers.empty()) return;
-  std::memcpy(pointers.data(), launch.parameters.data(), pointers.size() * sizeof(u64));
-  for (const unsigned i : SetBits{provenance.of_writes & low_bits(pointers.size())}) {
-    if (const std::optional<Region> region = launch.memory.find(pointers[i]))
-      regions_.push_back(*region);
+  if (!pointers.empty())
+    std::memcpy(pointers.data(), launch.parameters.data(), pointers.size() * sizeof(u64));
+  u64 arrays = 0, written = 0;
+  for (unsigned i = 0; i < pointers.size(); ++i)
+    arrays |= u64{launch.memory.find(pointers[i]).has_value()} << i;
+  // A value from memory that is added to an array's address counts as an index into that array.
+  for (const u64 sources : provenance.of_writes) {
+    if ((sources & arrays) == 0 && (sources & Provenance::anywhere) != 0) {
+      written_ = ~u64{0};
+      return;
+    }
+    written |= sources & arrays;
   }
+  for (const unsigned i : SetBits{written})
+    regions_.push_back(launch.memory.find(pointers[i]).value_or(Region{}));
   for (unsigned i = 0; i < pointers.size(); ++i) {
     // Borrowed arrays may overlap.
     const Region own = launch.memory.find(pointers[i]).value_or(Region{});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <set>
 #include <vector>
 
 #include "executive/interpreter/launch.h"
@@ -18,7 +19,7 @@ class Provenance {
   explicit Provenance(const ir::Kernel& kernel);
 
   std::vector<u64> of_address;
-  u64 of_writes = 0;  ///< To global memory.
+  std::set<u64> of_writes;  ///< To global memory.
 };
 
 class Targets {

@@ -238,11 +238,15 @@ void replace(TensorMap& map, ir::TensorField field, unsigned axis, u64 value) {
 void replace_field(const Frame& frame) {
   constexpr unsigned axis = after_address, value = axis + 1;
   for (const unsigned lane : frame.lanes()) {
-    const Place place = locate(frame, lane, access_of(frame, lane, TensorMap::bytes, true));
+    const Access access = access_of(frame, lane, TensorMap::bytes, true);
+    const Place place = locate(frame, lane, access);
     TensorMap map;
     place.read(map.words.data(), TensorMap::bytes);
     replace(map, static_cast<ir::TensorField>(frame.source().variant), frame.constant(axis),
             frame.pair(value, lane));
+    const bool shared = address_of(place.host) != access.address;
+    note_touch(frame, {shared ? Touch::Memory::shared : Touch::Memory::global, true, lane,
+                       place.host, TensorMap::bytes});
     place.write(map.words.data(), TensorMap::bytes);
   }
 }
