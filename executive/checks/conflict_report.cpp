@@ -94,9 +94,10 @@ void Conflicts::report_found(const Frame& frame, Selection selection, Log& log) 
     const bool waits = in_flight || found.lacks_proxy_fence;
     if (!(waits ? selection.wait : selection.race)) continue;
     const Party first = party_of(found.earlier, found.earlier_lanes);
-    const Party second = Party::of(
+    Party second = Party::of(
         frame, role_of(later),
         later.whole_warp || later.channel > Channel::copies ? frame.active : found.later_lanes);
+    second.origin = later.origin;
     Finding* finding = log.note(waits ? "wait" : "race", first, second);
     if (finding == nullptr) continue;
     const std::string bytes = log.locate(*finding, found.memory, found.address, found.bytes);

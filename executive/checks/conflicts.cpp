@@ -154,6 +154,22 @@ bool Conflicts::repeats_value(const Cell& cell, Record old) {
   return true;
 }
 
+/// Whether one lane overwrites a scalar in global memory that it has read in one instruction with
+/// other lanes of its warp. Triton counts on that instruction being over for them all.
+bool Conflicts::follows_broadcast(const Cell& cell) const {
+  const Patch& patch = cell.access.patch;
+  const Record* seconds = cell.page.planes[Page::reads + 1];
+  if (patch.memory != Memory::global || !std::has_single_bit(patch.lanes) || cell.access.is_part ||
+      seconds == nullptr)
+    return false;
+  const Record first = cell.page.planes[Page::reads][cell.index()], second = seconds[cell.index()];
+  const u32 lane = layout_.lane(cell.record);
+  return first != 0 && !layout_.site_of(first).writes &&
+         ((first ^ second) & ~layout_.lane_bits(63)) == 0 &&
+         layout_.distance(first, cell.record) <= 1 && layout_.lane(first) <= lane &&
+         lane <= layout_.lane(second);
+}
+
 /// Lanes in lockstep are in order from one instruction to the next, but not within one.
 void Conflicts::write(const Cell& cell) {
   Record& last = cell.page.planes[Page::write][cell.index()];
@@ -162,7 +178,7 @@ void Conflicts::write(const Cell& cell) {
     note(cell, last);
   }
   last = cell.record;
-  compare_with(cell, Page::reads);
+  if (!follows_broadcast(cell)) compare_with(cell, Page::reads);
   compare_with(cell, Page::updates);
   for (Record* others : std::span(cell.page.planes).subspan(Page::reads)) {
     if (others != nullptr) others[cell.index()] = 0;

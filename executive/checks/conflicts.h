@@ -102,6 +102,7 @@ class Conflicts {
   }
   [[nodiscard]] bool may_overlap(Record earlier, Record later, Memory memory) const;
   [[nodiscard]] bool is_same_store(const Cell& cell, Record old) const;
+  [[nodiscard]] bool follows_broadcast(const Cell& cell) const;
   bool repeats_value(const Cell& cell, Record old);
   bool follows_repeat(const Cell& cell, Record old);
 

@@ -62,7 +62,10 @@ void gather_rows(const Frame& frame, unsigned rows, u16* data) {
 }  // namespace
 
 MemoryPlan::MemoryPlan(const ir::Kernel& kernel, bool late_reads, std::vector<Interest>& interests)
-    : sites(kernel, late_reads), provenance(kernel), quiet_after(find_quiet_spans(kernel, sites)) {
+    : sites(kernel, late_reads),
+      provenance(kernel),
+      passed_reads(kernel, sites),
+      quiet_after(find_quiet_spans(kernel, sites)) {
   roles.reserve(kernel.code.size());
   for (u32 at = 0; at < kernel.code.size(); ++at) {
     const Role role = roles.emplace_back(role_of(kernel, kernel.code[at]));
@@ -95,6 +98,7 @@ void MemoryCheck::start(u64 rank) {
   order.start(rank);
   conflicts_.start();
   unsignalled_.clear();
+  for (HeldRead& read : held_reads_) read.patch.lanes = 0;
   quiet_ = false;
   next_quiet_ = true;
 }
@@ -162,6 +166,30 @@ void MemoryCheck::check(const Frame& frame, const Conflicts::Access& access) {
   }
 }
 
+bool MemoryCheck::hold_read(const Frame& frame, const Conflicts::Access& access) {
+  const u32 number = plan_.passed_reads.numbers[frame.step->instruction];
+  if (number == PassedReads::none || access.is_part) return false;
+  held_reads_.resize(std::size_t{shared_.layout.waves} * plan_.passed_reads.count);
+  HeldRead& read = held_read(access.wave, number);
+  // Other lanes may be on their way from this load to a store.
+  if (!frame.wave.lockstep && (read.patch.lanes & frame.wave.alive & ~frame.active) != 0)
+    return false;
+  read = {access.patch, access.record};
+  return true;
+}
+
+void MemoryCheck::check_held_reads(const Frame& frame, HappensBefore::State& wave) {
+  for (const u32 number : plan_.passed_reads.taken[frame.step->instruction]) {
+    HeldRead& read = held_read(wave, number);
+    const u64 lanes = shared_.layout.site_of(read.record).is_scalar ? 1 : frame.active;
+    const u64 rest = read.patch.lanes & ~lanes;
+    read.patch.lanes &= lanes;
+    if (read.patch.lanes != 0) check(frame, {read.patch, read.record, wave});
+    read.patch.lanes = rest;
+  }
+  conflicts_.report(frame, selection_, log_);
+}
+
 void MemoryCheck::access(const Frame& frame, Footprint& footprint, const Counters* counters) {
   const u32 at = frame.step->instruction;
   const Site& reading = plan_.sites.list[plan_.sites.of(at, false)];
@@ -169,14 +197,17 @@ void MemoryCheck::access(const Frame& frame, Footprint& footprint, const Counter
   const bool joins = reading.whole_warp && frame.active == frame.wave.alive;
   if (joins) order.join_lanes(wave);
   if (joins && quiet_ && reading.only_reads_shared) return;
+  if (!held_reads_.empty() && frame.active != 0) check_held_reads(frame, wave);
   for (const Patch& patch : footprint.patches(frame)) {
     if (!is_followed(patch)) continue;
     const u32 number = plan_.sites.of(at, patch.writes);
     const Site& site = plan_.sites.list[number];
     const bool strong = site.ordering.is_strong();
-    check(frame, {patch, order.record(shared_.layout.actor_of(site.channel, wave.index), number),
-                  wave, patch.writes && !strong ? data_of(frame, patch) : nullptr, 0,
-                  footprint.as_before().size() > 1});
+    const Conflicts::Access access{
+        patch, order.record(shared_.layout.actor_of(site.channel, wave.index), number),
+        wave,  patch.writes && !strong ? data_of(frame, patch) : nullptr,
+        0,     footprint.as_before().size() > 1};
+    if (!hold_read(frame, access)) check(frame, access);
     if (counters != nullptr && site.channel != Channel::plain)
       order.count(wave, site.channel, *counters);
     if (!patch.writes) continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "executive/checks/conflicts.h"
+#include "executive/checks/passed_reads.h"
 #include "executive/checks/targets.h"
 
 namespace lanewise::executive::checks {
@@ -27,6 +28,7 @@ struct MemoryPlan {
 
   Sites sites;
   Provenance provenance;
+  PassedReads passed_reads;
   std::vector<Role> roles;
   std::vector<bool> quiet_after;
 };
@@ -65,6 +67,17 @@ class MemoryCheck {
   HappensBefore order;
 
  private:
+  /// A passed read, for the lanes that have yet to store its value.
+  struct HeldRead {
+    Patch patch;
+    Record record;
+  };
+
+  HeldRead& held_read(const HappensBefore::State& wave, u32 number) {
+    return held_reads_[wave.index * plan_.passed_reads.count + number];
+  }
+  bool hold_read(const Frame& frame, const Conflicts::Access& access);
+  void check_held_reads(const Frame& frame, HappensBefore::State& wave);
   void access(const Frame& frame, Footprint& footprint, const Counters* counters);
   void check(const Frame& frame, const Conflicts::Access& access);
   [[nodiscard]] bool is_followed(const Patch& patch);
@@ -75,6 +88,7 @@ class MemoryCheck {
   const Selection selection_;
   Log& log_;
   Conflicts conflicts_;
+  std::vector<HeldRead> held_reads_;  ///< Empty until one is needed.
   std::vector<Patch> unsignalled_;    ///< Of a bulk copy that has yet to tell its mbarrier.
   std::vector<std::byte> bulk_data_;  ///< What a bulk store has read and has yet to write.
   /// Whether shared memory stays as it is until the next barrier, and as far as the waves that

@@ -145,6 +145,7 @@ Sites::Sites(const ir::Kernel& kernel, bool late_reads) : list(2), first(kernel.
     site.only_reads_shared = !late_reads &&
                              (instruction.is(op::load) || instruction.is(op::load_matrix)) &&
                              instruction.space == ir::Space::shared;
+    site.is_scalar = instruction.is_scalar();
     site.makes_mbarrier = instruction.is(op::mbarrier_init);
     site.polls = lockstep && takes_lock(instruction);
     has_tensor_memory |= instruction.op->name.starts_with("tmem_");

@@ -32,7 +32,7 @@ struct Site {
   bool writes = false;
   bool async_proxy = false;  ///< It reads through the proxy of bulk copies and products.
   bool polls = false;        ///< On LDS, it waits for a flag or takes a lock.
-  bool makes_mbarrier = false;
+  bool makes_mbarrier = false, is_scalar = false;
   bool only_reads_global = false, only_reads_shared = false;
   bool whole_warp = false;  ///< The lanes meet at it, so it is no lane's own.
 

@@ -8,6 +8,13 @@ namespace {
 
 constexpr std::byte all_unset{0xff};
 
+/// Cooperative groups keep their barriers in the first kilobyte, and expect zeros there.
+std::size_t reserved_bytes(const ir::Kernel& kernel) {
+  return kernel.control == ir::Control::independent && kernel.shared_base == 0
+             ? std::min(kernel.shared_bytes, 1024U)
+             : 0;
+}
+
 bool any_bit(const std::byte* bits, std::size_t bytes) {
   u8 any = 0;
   for (std::size_t i = 0; i < bytes; ++i) any |= static_cast<u8>(bits[i]);
@@ -41,6 +48,7 @@ UnsetMemory::UnsetMemory(const Cluster& cluster, bool has_tensor_memory)
       shared_bytes_(align_up(size_, chunk_bytes)),
       local_bytes_(align_up(cluster.launch.program.kernel.local_bytes, sizeof(u32)) *
                    wave_lanes(cluster.launch.program.kernel.control)),
+      reserved_(reserved_bytes(cluster.launch.program.kernel)),
       tensor_start_(shared_bytes_ * cluster.blocks.size()),
       near_(tensor_start_ + (has_tensor_memory ? cluster.blocks.size() << block_address_bits : 0)),
       local_(local_bytes_ * cluster.blocks.size() * cluster.blocks[0]->waves.size()),
@@ -48,7 +56,7 @@ UnsetMemory::UnsetMemory(const Cluster& cluster, bool has_tensor_memory)
 
 void UnsetMemory::start() {
   for (std::size_t at = 0; at < tensor_start_; at += shared_bytes_)
-    std::fill_n(&near_[at], size_, all_unset);
+    std::fill_n(near_.data() + at + reserved_, size_ - reserved_, all_unset);
   std::ranges::fill(std::span(near_).subspan(tensor_start_), all_unset);
   std::ranges::fill(local_, all_unset);
   std::ranges::fill(chunks_, Chunk::mixed);

@@ -64,6 +64,7 @@ class UnsetMemory {
 
   const std::size_t size_;                        ///< Of a block's shared memory.
   const std::size_t shared_bytes_, local_bytes_;  ///< The room for a block, and for a wave.
+  const std::size_t reserved_;  ///< The start of a block's, which the driver sets.
   const std::size_t tensor_start_;
   std::vector<std::byte> near_,
       local_;  ///< The first has all shared memory, and then all tensor memory.

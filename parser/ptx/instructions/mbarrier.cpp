@@ -96,8 +96,9 @@ void arrive_after_copies(Context& c) {
   const Expression& brackets = c.operand(0);
   const DataType* base =
       brackets.kind == Expression::Kind::address ? c.register_type(*brackets.items[0]) : nullptr;
-  const ir::Address barrier =
-      base != nullptr && base->bits == 32 ? c.address(0, StateSpace::shared) : shared_address(c, 0);
+  const ir::Address barrier = c.space() != StateSpace::shared && base != nullptr && base->bits == 32
+                                  ? c.address(0, StateSpace::shared)
+                                  : shared_address(c, 0);
   update(c, barrier, c.has("noinc") ? one : none, none, none, MbarrierUpdate::after_copies);
 }
 

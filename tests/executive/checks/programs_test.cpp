@@ -138,8 +138,7 @@ TEST(Checks, AcceptTheWaitsThatLlvmInserts) {
       "q{0} = __builtin_amdgcn_mfma_f32_4x4x1f32(f{1}, f{2}, q{0}, 0, 0, 0);",
       "q{0} = __builtin_amdgcn_mfma_f32_16x16x4f32(q{2}[0], f{1}, q{1}, 0, 0, 0);",
       "q{0} = __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(I(f{1}), I(f{2}), q{0}, 0, 0, 0);",
-      "q{0} = __builtin_amdgcn_smfmac_f32_16x16x32_f16(H(f{1}), __builtin_bit_cast(H8, q{2}), "
-      "q{0}, I(f{2}), 0, 0);",
+      "q{0} = SPARSE(H(f{1}), __builtin_bit_cast(H8, q{2}), q{0}, I(f{2}), 0, 0);",
       "w = __builtin_amdgcn_mfma_f32_32x32x8f16(H(f{1}), H(f{2}), w, 0, 0, 0);",
       "w = __builtin_amdgcn_mfma_f32_32x32x2f32(f{1}, w[{2}], w, 0, 0, 0);",
       "w = __builtin_amdgcn_mfma_f32_16x16x4f16(H(f{1}), H(f{2}), w, 0, 0, 0);",
@@ -162,6 +161,7 @@ TEST(Checks, AcceptTheWaitsThatLlvmInserts) {
   std::string source = R"(
     #define VECTOR(name, type, n) typedef type name __attribute__((ext_vector_type(n)));
     VECTOR(Q, float, 4) VECTOR(W, float, 16) VECTOR(D, double, 4) VECTOR(H4, _Float16, 4) VECTOR(H8, _Float16, 8)
+    #define SPARSE __builtin_amdgcn_smfmac_f32_16x16x32_f16
     #define H(x) H4((_Float16)(x))
     #define I(x) __builtin_bit_cast(int, (float)(x))
     #define F(x) __builtin_bit_cast(float, (x))
