@@ -25,44 +25,28 @@ void Block::start(Dim3 position) {
   for (Wave& wave : waves) wave.start();
 }
 
-void Block::arrive(Wave& wave, u32 number, u32 threads, u64 votes, bool waits) {
-  Barrier& barrier = barriers_[number];
-  if (barrier.arrived++ == 0) ++open_barriers_;
-  barrier.expected = threads >> std::countr_zero(wave.lanes);
-  // The baseline instruction set has no population count.
-  if (votes != 0) barrier.votes.ayes += std::popcount(votes);
-  barrier.votes.voters +=
-      wave.alive == low_bits(wave.lanes) ? wave.lanes : std::popcount(wave.alive);
-  if (waits) {
-    barrier.waiting |= u32{1} << wave.index;
-    wave.barrier = number;
-  }
-  if (threads != 0 || barrier.arrived >= running_waves_) release_if_complete(barrier);
-}
-
 void Block::fail_leak() const {
   fail(ErrorKind::illegal_instruction, "the block ended without freeing {} of tensor memory\n  {}",
        tensor_memory.describe(), describe());
 }
 
 void Block::release_complete() {
-  for (Barrier& barrier : barriers_) {
-    if (barrier.arrived != 0) release_if_complete(barrier);
-  }
+  for (const unsigned number : SetBits{open_barriers_}) release_if_complete(barriers_[number]);
 }
 
 void Block::release_if_complete(Barrier& barrier) {
   if (barrier.arrived < (barrier.expected != 0 ? barrier.expected : running_waves_)) return;
+  const u32 number = &barrier - barriers_.data();
   for (const auto& watcher : cluster.watchers) {
-    watcher->barrier_completed(*this, &barrier - barriers_.data(), barrier.waiting,
+    watcher->barrier_completed(*this, number, barrier.waiting,
                                barrier.expected == 0 || barrier.arrived == waves.size());
   }
   for (const unsigned index : SetBits{barrier.waiting}) {
     waves[index].barrier.reset();
-    waves[index].votes = barrier.votes;
+    waves[index].ayes = barrier.ayes;
   }
   barrier = {};
-  --open_barriers_;
+  open_barriers_ &= ~(u32{1} << number);
 }
 
 u32 Block::shared_address() const {

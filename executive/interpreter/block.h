@@ -26,7 +26,17 @@ class Block {
   void start(Dim3 position);
 
   /// A wave reaches a barrier that counts `threads`, or with 0 all that have not ended.
-  void arrive(Wave& wave, u32 number, u32 threads, u64 votes, bool waits);
+  void arrive(Wave& wave, u32 number, u32 threads, u32 ayes, bool waits) {
+    Barrier& barrier = barriers_[number];
+    open_barriers_ |= u32{1} << number;
+    barrier.expected = threads >> std::countr_zero(wave.lanes);
+    barrier.ayes += ayes;
+    if (waits) {
+      barrier.waiting |= u32{1} << wave.index;
+      wave.barrier = number;
+    }
+    if (++barrier.arrived >= running_waves_ || threads != 0) release_if_complete(barrier);
+  }
   void wave_ended() {
     if (--running_waves_ == 0 && !tensor_memory.is_empty()) fail_leak();
     if (open_barriers_ != 0) release_complete();
@@ -48,7 +58,7 @@ class Block {
   struct Barrier {
     u32 arrived = 0, expected = 0;  ///< In waves.
     u32 waiting = 0;                ///< A bit for each wave.
-    Votes votes;
+    u32 ayes = 0;
   };
 
   void release_complete();
@@ -57,7 +67,7 @@ class Block {
 
   std::array<Barrier, barrier_count> barriers_;
   u32 running_waves_ = 0;
-  u32 open_barriers_ = 0;
+  u32 open_barriers_ = 0;  ///< A bit for each that some wave has reached.
 };
 
 }  // namespace lanewise::executive

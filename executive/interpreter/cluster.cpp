@@ -69,19 +69,20 @@ void Cluster::start(u64 rank) {
 bool Cluster::take_round() {
   failed_waits_.clear();
   bool unfinished = false, ran = false;
+  u64 total = 0;
   for (const auto& block : blocks) {
     for (Wave& wave : block->waves) {
       if (!wave.can_run()) continue;
-      const std::size_t failed_before = failed_waits_.size();
       const u64 steps = wave.take_turn();
-      const bool idle = failed_waits_.size() > failed_before && steps < idle_turn_steps;
-      idle_turns_ = idle ? idle_turns_ + 1 : 0;
-      steps_ += steps;
-      unreported_ += steps;
+      const bool failed = !failed_waits_.empty() && failed_waits_.back().wave == &wave;
+      idle_turns_ = failed && steps < idle_turn_steps ? idle_turns_ + 1 : 0;
+      total += steps;
       ran = true;
     }
     unfinished |= !block->finished();
   }
+  steps_ += total;
+  unreported_ += total;
   if (!unfinished) return false;
   if (!ran || idle_turns_ > launch.step_limit / idle_turn_steps)
     fail_stuck(ErrorKind::deadlock, "deadlock: every wave waits for another");

@@ -69,7 +69,7 @@ class Grid {
 
   void work() noexcept {
     // Batches keep threads from sharing the counter and the cache lines that blocks write.
-    const u64 batch = std::clamp<u64>(clusters_ / (threads_ * 32), 1, 64);
+    const u64 batch = std::bit_floor(std::clamp<u64>(clusters_ / (threads_ * 32), 1, 64));
     u64 rank = next_.fetch_add(batch);
     if (rank >= clusters_) return;
     try {
@@ -78,8 +78,9 @@ class Grid {
       const auto may_run = [&] {
         return rank < first_fault_.load(std::memory_order_relaxed) && rank < clusters_;
       };
+      const auto ends_batch = [&] { return ((rank + 1) & (batch - 1)) == 0; };
       const auto advance = [&] {
-        rank = (rank + 1) % batch == 0 ? next_.fetch_add(batch) : rank + 1;
+        rank = ends_batch() ? next_.fetch_add(batch) : rank + 1;
       };
       cluster.take_unstarted = [&]() -> std::optional<u64> {
         if (interruption_.cancelled()) return std::nullopt;
@@ -89,8 +90,7 @@ class Grid {
       for (; may_run(); advance()) {
         cluster.run(rank, interruption_);
         // A cluster that looped may have been stopped. Short ones are too short to read a clock.
-        const bool last = (rank + 1) % batch == 0;
-        if ((last || cluster.steps() > Wave::turn_steps) && interruption_.cancelled()) return;
+        if ((ends_batch() || cluster.steps() > Wave::turn_steps) && interruption_.cancelled()) return;
       }
     } catch (...) {
       const std::scoped_lock lock(fault_lock_);

@@ -39,10 +39,6 @@ struct Window {
   u32 high = 0, bias = 0, count = 0;
 };
 
-struct Votes {
-  u32 ayes = 0, voters = 0;
-};
-
 /// The work of an op that is not written as a handler of its own.
 using Body = void (*)(const Frame&);
 
@@ -123,7 +119,7 @@ class Wave {
   Storage registers;
   Storage local;               ///< Word by word, each word holding all lanes.
   std::optional<u32> barrier;  ///< The block's barrier at which the wave waits.
-  Votes votes;                 ///< Of the last barrier it waited at.
+  u32 ayes = 0;  ///< The threads that voted true at the last barrier it waited at.
   u64 clock = 0;
   Region last_region;      ///< Of global memory. Lanes mostly follow one another into the same one.
   u64 product_groups = 0;  ///< How many groups of warpgroup products it has committed.

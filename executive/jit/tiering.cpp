@@ -22,6 +22,7 @@ constexpr u64 least_work = (cost::batch + 8 * cost::step) / cost::saved_each_ste
 constexpr u64 least_samples = 1 << 13, samples_each_step = 8;
 /// The share of the process's time that may go on compiling before any of it has paid back.
 constexpr double overhead = 0.1;
+constexpr u64 future = 4;
 
 /// Takes a flag if it is free. Nobody waits for one.
 class Claim {
@@ -157,9 +158,9 @@ void Tiering::compile(u64 total, u64 ahead) {
   if (!always_ && budget < cost::batch + cost::step) return;
   const double start = seconds(CLOCK_THREAD_CPUTIME_ID);
   if (library() == nullptr) return;
-  // A program is expected to run as long again as it has, or to the end of its launch.
+  // A program is expected to run some times as long again as it has, or to the end of its launch.
   const double runs =
-      static_cast<double>(std::max(total, ahead)) / static_cast<double>(profile_->work + 1);
+      static_cast<double>(std::max(future * total, ahead)) / static_cast<double>(profile_->work + 1);
   if (auto code = library()({*profile_, level_, always_, runs, budget}))
     code_.push_back(std::move(code));
   spent += seconds(CLOCK_THREAD_CPUTIME_ID) - start;

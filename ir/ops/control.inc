@@ -24,5 +24,5 @@ LANEWISE_OP(poll, "", "", "", effect | polls)
 LANEWISE_OP(mark, "", "m*", "", effect)
 // Inputs: the barrier's number, the threads it counts (0 for the whole block), and a vote.
 LANEWISE_OP(barrier, "", "wwm", "", suspends, "sync arrive")
-// After a barrier: the threads that voted true, and the threads that took part.
-LANEWISE_OP(barrier_votes, "ww", "", "", varies)
+// After a barrier: the threads that voted true.
+LANEWISE_OP(barrier_votes, "w", "", "", varies)

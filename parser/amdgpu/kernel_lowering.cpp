@@ -235,6 +235,7 @@ void KernelLowering::run() {
   kernel.optimise = [](ir::Kernel& lowered) {
     remove_lane_copies(lowered);
     remove_dead_scalars(lowered);
+    remove_short_skips(lowered);
   };
 }
 

@@ -117,7 +117,7 @@ template <bool waits>
   if (number >= Block::barrier_count || (threads & (frame.wave.lanes - 1)) != 0)
     refuse_barrier(frame, lane, number, threads);
   for (const auto& watcher : frame.wave.block.cluster.watchers) watcher->arrived(frame, number);
-  frame.wave.block.arrive(frame.wave, number, threads, frame.mask(2) & frame.active, waits);
+  frame.wave.block.arrive(frame.wave, number, threads, std::popcount(frame.mask(2) & frame.active), waits);
 }
 
 template <bool waits>
@@ -133,13 +133,19 @@ void barrier(const Step* step, std::byte* registers, u64 active, Wave& wave) {
   LANEWISE_GO(step->after<3>());
 }
 
+/// The usual case: the whole block meets at barrier 0, with no vote.
+void block_barrier(const Step* step, std::byte* registers, u64 active, Wave& wave) {
+  if ((active != wave.alive && !wave.lockstep) || !wave.block.cluster.watchers.empty())
+    [[clang::musttail]] return barrier<true>(step, registers, active, wave);
+  wave.block.arrive(wave, 0, 0, 0, true);
+  if (wave.barrier) return wave.park(step->after<3>(), active);
+  LANEWISE_GO(step->after<3>());
+}
+
 void mark(const Frame& /*frame*/) {}
 
 void barrier_votes(const Frame& frame) {
-  for (const unsigned lane : frame.lanes()) {
-    frame.words(0)[lane] = frame.wave.votes.ayes;
-    frame.words(1)[lane] = frame.wave.votes.voters;
-  }
+  for (const unsigned lane : frame.lanes()) frame.words(0)[lane] = frame.wave.ayes;
 }
 
 }  // namespace
@@ -193,8 +199,8 @@ void add_control_handlers(Registry& registry) {
   registry.add<yield>(op::yield);
   registry.add<simple<mark>>(op::mark);
   registry.add(op::barrier, [](const ir::Instruction& instruction, ir::Control) -> Handler {
-    return static_cast<ir::Barrier>(instruction.variant) == ir::Barrier::sync ? barrier<true>
-                                                                              : barrier<false>;
+    if (static_cast<ir::Barrier>(instruction.variant) != ir::Barrier::sync) return barrier<false>;
+    return std::ranges::count(instruction.inputs, ir::constant(0)) == 3 ? block_barrier : barrier<true>;
   });
   registry.add<simple<barrier_votes>>(op::barrier_votes);
 }

@@ -73,7 +73,10 @@ class Engine {
       fail(ErrorKind::internal, "the JIT made invalid code");
 
     const llvm::orc::ResourceTrackerSP code = jit_->getMainJITDylib().createResourceTracker();
+    const auto t0 = clock();
     auto object = checked(llvm::orc::SimpleCompiler(machine)(module));
+    if (getenv("JIT_TIME")) { size_t n = 0; for (auto& t : traces) n += t.nodes.size();
+      fmt::print(stderr, "JIT {} traces {} nodes {} instr {} ms\n", traces.size(), n, module.getInstructionCount(), (clock() - t0) / 1000); }
     if (getenv("JIT_DUMP")) {
       std::error_code e;
       llvm::raw_fd_ostream(fmt::format("/tmp/jit{}.o", first), e) << object->getBuffer();

@@ -198,6 +198,16 @@ class Widener : llvm::ValueMaterializer {
     return builder_.getInt1(test == CmpInst::FCMP_ORD);
   }
 
+  /// The low word of a 64-bit value, worked out in words where it can be: vectors hold twice as many.
+  Value* low_word(Value* value, int depth = 4) {
+    llvm::Type* type = value->getType()->getWithNewBitWidth(32);
+    if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(value); cast && llvm::isa<llvm::ZExtInst, llvm::SExtInst>(cast))
+      return builder_.CreateIntCast(cast->getOperand(0), type, llvm::isa<llvm::SExtInst>(cast));
+    const auto* sum = llvm::dyn_cast<llvm::BinaryOperator>(value);
+    if (sum == nullptr || depth == 0 || sum->isShift() || sum->isIntDivRem()) return builder_.CreateTrunc(value, type);
+    return builder_.CreateBinOp(sum->getOpcode(), low_word(sum->getOperand(0), depth - 1), low_word(sum->getOperand(1), depth - 1));
+  }
+
   Value* emit(const llvm::Instruction& original) {
     using namespace llvm;
     if (const auto* phi = dyn_cast<PHINode>(&original)) return merge(*phi);
@@ -206,6 +216,8 @@ class Widener : llvm::ValueMaterializer {
     for (Value* operand : call != nullptr ? call->args() : original.operands())
       operands.push_back(get(operand));
     if (isa<SelectInst>(original)) return choose(operands[0], operands[1], operands[2]);
+    if (isa<TruncInst>(original) && original.getType()->isIntegerTy(32) && is_wide(operands[0]))
+      return low_word(operands[0]);
     if (const auto* compare = dyn_cast<CmpInst>(&original)) {
       if (Value* known = decide(*compare, operands[0], operands[1])) return known;
     }

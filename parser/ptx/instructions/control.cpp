@@ -65,15 +65,14 @@ void barrier(Context& c) {
 
 void barrier_reduction(Context& c) {
   const bool counted = c.operand_count() == 4;
-  c.ir.emit(op::barrier, {},
-            {barrier_number(c, 1), counted ? barrier_threads(c, 2) : 0,
-             c.read(c.operand(counted ? 3 : 2), data_type("pred"))});
-  const Value votes = c.ir.temporary(2);
+  const bool all = c.which("and|or") == 0;  // It holds if no thread objects.
+  Operand vote = c.read(c.operand(counted ? 3 : 2), data_type("pred"))[0];
+  if (all) vote = c.ir.logic(ir::Logic::not_first, vote);
+  c.ir.emit(op::barrier, {}, {barrier_number(c, 1), counted ? barrier_threads(c, 2) : 0, vote});
+  const Value votes = c.ir.temporary(1);
   c.ir.emit(op::barrier_votes, {votes});
-  if (c.has("popc")) return c.ir.assign(c.out(), votes[0]);
-  c.ir.assign(c.out(), c.which("and|or") == 0
-                           ? c.ir.compare(ir::Relation::equal, Type::u32, votes[0], votes[1])
-                           : c.ir.compare(ir::Relation::not_equal, Type::u32, votes[0], 0));
+  if (c.has("popc")) return c.ir.assign(c.out(), votes);
+  c.ir.assign(c.out(), c.ir.compare(all ? ir::Relation::equal : ir::Relation::not_equal, Type::u32, votes, 0));
 }
 
 constexpr Form forms[] = {
