@@ -79,9 +79,7 @@ class Grid {
         return rank < first_fault_.load(std::memory_order_relaxed) && rank < clusters_;
       };
       const auto ends_batch = [&] { return ((rank + 1) & (batch - 1)) == 0; };
-      const auto advance = [&] {
-        rank = ends_batch() ? next_.fetch_add(batch) : rank + 1;
-      };
+      const auto advance = [&] { rank = ends_batch() ? next_.fetch_add(batch) : rank + 1; };
       cluster.take_unstarted = [&]() -> std::optional<u64> {
         if (interruption_.cancelled()) return std::nullopt;
         advance();
@@ -90,7 +88,8 @@ class Grid {
       for (; may_run(); advance()) {
         cluster.run(rank, interruption_);
         // A cluster that looped may have been stopped. Short ones are too short to read a clock.
-        if ((ends_batch() || cluster.steps() > Wave::turn_steps) && interruption_.cancelled()) return;
+        if ((ends_batch() || cluster.steps() > Wave::turn_steps) && interruption_.cancelled())
+          return;
       }
     } catch (...) {
       const std::scoped_lock lock(fault_lock_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 
 #include "ir/huge_pages.h"
 #include "ir/ops/bits.inc"
@@ -95,7 +96,7 @@ std::size_t hoist_prologue(ir::Kernel& kernel, bool observed) {
   // Closing the gaps towards the back leaves room at the front, and later code stays where it is.
   const auto gap = std::remove_if(std::reverse_iterator(past_last), kernel.code.rend(),
                                   [](const Instruction& each) { return each.op == nullptr; });
-  std::move(prologue.rbegin(), prologue.rend(), gap);
+  std::ranges::move(std::views::reverse(prologue), gap);
   return prologue.size();
 }
 

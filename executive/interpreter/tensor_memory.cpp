@@ -55,8 +55,8 @@ std::string TensorMemory::describe() const {
   return text.empty() ? "no columns" : text;
 }
 
-BlockGroup::BlockGroup(const Frame& frame, unsigned lane, unsigned count)
-    : blocks_{&frame.wave.block}, count_(count) {
+BlockGroup::BlockGroup(const Frame& frame, unsigned lane, unsigned count) : count_(count) {
+  blocks_[0] = &frame.wave.block;
   if (count == 1) return;
   const auto& all = frame.wave.block.cluster.blocks;
   if (all.size() % 2 != 0) {

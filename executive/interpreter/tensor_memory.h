@@ -68,7 +68,7 @@ class BlockGroup {
   Block& operator[](unsigned index) const { return *blocks_[index]; }
 
  private:
-  Block* blocks_[2];
+  Block* blocks_[2] = {};
   unsigned count_;
 };
 

@@ -61,7 +61,7 @@ TmemPlan::TmemPlan(const Frame& frame, unsigned thread)
   read_shape();
   read_sparsity();
   check_shared();
-  if (d.lane != 0 && !(half_idle_ && d.lane == TensorMemory::slab_lanes)) {
+  if (d.lane != 0 && (!half_idle_ || d.lane != TensorMemory::slab_lanes)) {
     frame.fail(ErrorKind::illegal_address, thread,
                fmt::format("D must start at lane 0{} of tensor memory, not {}",
                            half_idle_ ? " or 16" : "", d.lane));
@@ -106,7 +106,7 @@ void TmemPlan::read_shape() {
   require(form.kind < Kind::mxf4 || field(31, 1) == 0, "only sm_103a has a K of 96");
 
   half_idle_ = rows_ == 64 && !form.stationary && (blocks == 1 || form.sparse);
-  const bool has_rows = rows_ == 128 || (rows_ == 64 && !(half_idle_ && form.scales != 0)) ||
+  const bool has_rows = rows_ == 128 || (rows_ == 64 && (!half_idle_ || form.scales == 0)) ||
                         (rows_ == 32 && form.stationary);
   const bool transposes_bytes =
       product.b.source == Source::shared_transposed && stored_bits(product.b.type) == 8;
@@ -125,7 +125,7 @@ void TmemPlan::read_sparsity() {
   // A row has 32 bits of metadata in either of two columns, or 64 bits in both.
   const bool wide = stored_bits(product.a.type) >= 16;
   const u32 selector = form.scales == 0 ? field(0, 2) : 0;
-  require(selector < (wide ? 2 : 1), "this kind has no sparsity selector {}", selector);
+  require(selector < (wide ? 2U : 1U), "this kind has no sparsity selector {}", selector);
   metadata_column = place(word(Input::metadata) + selector, wide ? 1 : 2, "sparsity metadata");
 }
 

@@ -119,7 +119,7 @@ class Wave {
   Storage registers;
   Storage local;               ///< Word by word, each word holding all lanes.
   std::optional<u32> barrier;  ///< The block's barrier at which the wave waits.
-  u32 ayes = 0;  ///< The threads that voted true at the last barrier it waited at.
+  u32 ayes = 0;                ///< The threads that voted true at the last barrier it waited at.
   u64 clock = 0;
   Region last_region;      ///< Of global memory. Lanes mostly follow one another into the same one.
   u64 product_groups = 0;  ///< How many groups of warpgroup products it has committed.

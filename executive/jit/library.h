@@ -9,10 +9,12 @@ namespace lanewise::executive::jit {
 
 /// A model of the costs, in seconds. Decisions rest on it, so that a busy host does not sway them.
 namespace cost {
-constexpr double load = 12e-3;  ///< Of the library, once a process.
+constexpr double load = 10e-3;  ///< Of the library, once a process.
 constexpr double batch = 2e-3;  ///< Each time it compiles anything.
+constexpr double trace = 1e-3;
 // For a step of a wave that fills four of the host's vectors:
-constexpr double step = 0.3e-3;           ///< compiling it,
+constexpr double plain_step = 0.08e-3;    ///< compiling it,
+constexpr double tested_step = 0.4e-3;    ///< or if it may leave its trace,
 constexpr double saved_each_step = 4e-9;  ///< and each run of it.
 }  // namespace cost
 

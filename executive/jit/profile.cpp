@@ -75,7 +75,8 @@ void Profile::record(Site& site, const Frame& frame) {
   const bool new_lanes = (active & ~site.lanes) != 0;
   site.lanes |= active;
   // A prime stride meets every wave of a block.
-  if (site.count++ > 8 && site.count % 13 != 0 && !new_lanes) return;
+  ++site.count;
+  if (site.count > 8 && site.count % 13 != 0 && !new_lanes) return;
   site.met_nan |= site.kind == Site::Kind::instruction && reads_nan(frame, *site.source);
   site.inputs.resize(index_inputs(site));
   for (unsigned i = 0; i < site.inputs.size(); ++i) {

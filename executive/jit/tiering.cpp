@@ -18,7 +18,8 @@ namespace lanewise::executive::jit {
 namespace {
 
 /// No less work than this repays compiling even a few steps.
-constexpr u64 least_work = (cost::batch + 8 * cost::step) / cost::saved_each_step;
+constexpr u64 least_work =
+    (cost::batch + cost::trace + 4 * cost::tested_step) / cost::saved_each_step;
 constexpr u64 least_samples = 1 << 13, samples_each_step = 8;
 /// The share of the process's time that may go on compiling before any of it has paid back.
 constexpr double overhead = 0.1;
@@ -155,12 +156,12 @@ void Tiering::compile(u64 total, u64 ahead) {
   const double certain = static_cast<double>(ahead) * cost::saved_each_step / 2;
   const double budget =
       overhead * seconds(CLOCK_PROCESS_CPUTIME_ID) + certain - (spent > 0 ? spent : cost::load);
-  if (!always_ && budget < cost::batch + cost::step) return;
+  if (!always_ && budget < cost::batch + cost::trace) return;
   const double start = seconds(CLOCK_THREAD_CPUTIME_ID);
   if (library() == nullptr) return;
   // A program is expected to run some times as long again as it has, or to the end of its launch.
-  const double runs =
-      static_cast<double>(std::max(future * total, ahead)) / static_cast<double>(profile_->work + 1);
+  const double runs = static_cast<double>(std::max(future * total, ahead)) /
+                      static_cast<double>(profile_->work + 1);
   if (auto code = library()({*profile_, level_, always_, runs, budget}))
     code_.push_back(std::move(code));
   spent += seconds(CLOCK_THREAD_CPUTIME_ID) - start;

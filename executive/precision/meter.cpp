@@ -104,7 +104,7 @@ void Meter::after(const Frame& frame) {
       tally.judge_integer(source.type, source.mode, saved(0, *watch.from, lane, 0));
     return;
   }
-  for (unsigned shift = 0; shift <= (is_packed(source.type) ? 16 : 0); shift += 16) {
+  for (unsigned shift = 0; shift <= (is_packed(source.type) ? 16U : 0U); shift += 16) {
     watch.role == Role::atomic_sum ? judge_atomics(frame, watch, shift)
                                    : judge_results(frame, watch, shift);
   }

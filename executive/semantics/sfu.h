@@ -93,7 +93,7 @@ inline float exp2(float x) {
   const u32 significand = interpolate<ex2_table>(fixed & mask).top >> 8;
   const u32 size = (fixed & ~mask) + F32::one - F32::least_normal + significand;
   const u32 result = x < -126 ? 0 : size;
-  return number(__builtin_isnan(x) ? nan : result);
+  return number(__builtin_isnan(x) != 0 ? nan : result);
 }
 
 inline float log2(float a) {
@@ -132,12 +132,12 @@ inline float tanh(float a) {
   const Upper x(from_host(a));
   const s32 offset = std::clamp(x.magnitude(), least, limit - 1) - least;
   const s32 binade = offset >> fraction_bits;
-  const u32 segment_bits = (binade > 2) + (binade > 4) + (binade > 7) + (binade == 9);
+  const u32 segment_bits = u32{binade > 2} + u32{binade > 4} + u32{binade > 7} + u32{binade == 9};
   const u32 place = (offset & low_bits(fraction_bits)) << segment_bits >> 6 & low_bits(place_bits);
   const u32 between = truncated(interpolate<tanh_table>(offset >> 19, place));
   const u32 not_small = x.magnitude() < limit ? between : F32::one;
   const u32 result = x.magnitude() < least ? x.word : not_small | x.sign();
-  return number(__builtin_isnan(a) ? nan : result);
+  return number(__builtin_isnan(a) != 0 ? nan : result);
 }
 
 /// A result in 16 bits is the f32 one, truncated. One that is too great is infinite all the same.
@@ -148,8 +148,8 @@ T truncated_to(float value) {
     const u32 normal = (bits(size) - bits(0x1p-15F)) >> 13;
     const auto subnormal = static_cast<s32>((size < 1 ? size : 1) * 0x1p24F);
     const u32 finite = size < 0x1p-14F ? subnormal : std::min(normal, T::infinity);
-    return {__builtin_isnan(value) ? T::magnitude_mask
-                                   : finite | (bits(value) >> 16 & T::sign_bit)};
+    return {__builtin_isnan(value) != 0 ? T::magnitude_mask
+                                        : finite | (bits(value) >> 16 & T::sign_bit)};
   } else {
     return {bits(value) >> (32 - T::format.bits())};
   }

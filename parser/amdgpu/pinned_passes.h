@@ -12,8 +12,8 @@ void remove_dead_scalars(ir::Kernel& kernel);
 /// directly.
 void remove_lane_copies(ir::Kernel& kernel);
 
-/// Removes a branch that skips a few lane ops when EXEC is empty. They do nothing then, and cost less
-/// than a branch that is hard to predict.
+/// Removes a branch that skips a few lane ops when EXEC is empty. They do nothing then, and cost
+/// less than a branch that is hard to predict.
 void remove_short_skips(ir::Kernel& kernel);
 
 }  // namespace lanewise::parser::amdgpu

@@ -72,7 +72,7 @@ def test_counts_agree_with_a_plain_comparison():
         seen.append(x.copy())
         return twice(x)
 
-    report = fuzz.cast(recorded, "f32", "e4m3", shards=1021, only_shards=[33])
+    report = fuzz.cast(recorded, "f32", "e4m3", shards=1021, only_shards=[254])
     inputs = np.concatenate(seen[1:])  # The first call is the probe for other rules.
     exact, got = to_e4m3(inputs), twice(inputs)
     wrong = (exact.view("u1") != got.view("u1")) & ~(np.isnan(exact) & np.isnan(got))

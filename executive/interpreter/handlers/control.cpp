@@ -117,7 +117,8 @@ template <bool waits>
   if (number >= Block::barrier_count || (threads & (frame.wave.lanes - 1)) != 0)
     refuse_barrier(frame, lane, number, threads);
   for (const auto& watcher : frame.wave.block.cluster.watchers) watcher->arrived(frame, number);
-  frame.wave.block.arrive(frame.wave, number, threads, std::popcount(frame.mask(2) & frame.active), waits);
+  frame.wave.block.arrive(frame.wave, number, threads, std::popcount(frame.mask(2) & frame.active),
+                          waits);
 }
 
 template <bool waits>
@@ -136,7 +137,8 @@ void barrier(const Step* step, std::byte* registers, u64 active, Wave& wave) {
 /// The usual case: the whole block meets at barrier 0, with no vote.
 void block_barrier(const Step* step, std::byte* registers, u64 active, Wave& wave) {
   if ((active != wave.alive && !wave.lockstep) || !wave.block.cluster.watchers.empty())
-    [[clang::musttail]] return barrier<true>(step, registers, active, wave);
+      [[clang::musttail]]
+    return barrier<true>(step, registers, active, wave);
   wave.block.arrive(wave, 0, 0, 0, true);
   if (wave.barrier) return wave.park(step->after<3>(), active);
   LANEWISE_GO(step->after<3>());
@@ -200,7 +202,8 @@ void add_control_handlers(Registry& registry) {
   registry.add<simple<mark>>(op::mark);
   registry.add(op::barrier, [](const ir::Instruction& instruction, ir::Control) -> Handler {
     if (static_cast<ir::Barrier>(instruction.variant) != ir::Barrier::sync) return barrier<false>;
-    return std::ranges::count(instruction.inputs, ir::constant(0)) == 3 ? block_barrier : barrier<true>;
+    return std::ranges::count(instruction.inputs, ir::constant(0)) == 3 ? block_barrier
+                                                                        : barrier<true>;
   });
   registry.add<simple<barrier_votes>>(op::barrier_votes);
 }

@@ -66,7 +66,7 @@ template <class T>
 #elif defined(__AVX2__)
   __m256 halves[2];
   for (unsigned i = 0; i < 2; ++i) {
-    const __m256i part = load_vector<__m256i>(reinterpret_cast<const __m256i*>(&index) + i);
+    const auto part = load_vector<__m256i>(reinterpret_cast<const __m256i*>(&index) + i);
     const auto quarter = [&](unsigned which) {
       return _mm256_permutevar8x32_ps(load_vector<__m256>(words + which * sizeof(__m256)), part);
     };

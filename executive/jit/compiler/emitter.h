@@ -5,6 +5,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "executive/jit/compiler/registers.h"
 #include "executive/jit/compiler/trace.h"
@@ -65,6 +66,12 @@ class Emitter {
   void set_active(const Node& node);
   void guard(const Node& node);
   void jump(const Node& node);
+  struct LoopUses {
+    /// What the loop reads before it writes, with the offsets that its first reader bets on.
+    std::map<Place, std::optional<Offsets>> incoming;
+    std::set<Place> written;
+  };
+  [[nodiscard]] LoopUses loop_uses() const;
   void open_loop();
   void close_loop();
 

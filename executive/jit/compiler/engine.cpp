@@ -28,7 +28,13 @@ void keep_best(std::vector<Trace>& traces, const Request& request) {
   const double size = wave_lanes(request.profile.program.kernel.control) /
                       (request.level == numerics::VectorLevel::avx512 ? 64.0 : 32.0);
   const auto cost_of = [&](const Trace& trace) {
-    return static_cast<double>(trace.nodes.size()) * size * cost::step;
+    double sum = cost::trace;
+    for (const Node& node : trace.nodes) {
+      const bool tested = node.role == Node::Role::access || node.role == Node::Role::branch ||
+                          node.role == Node::Role::set_active;
+      sum += size * (tested ? cost::tested_step : cost::plain_step);
+    }
+    return sum;
   };
   const auto gain = [&](const Trace& trace) {
     return static_cast<double>(trace.samples) * request.runs * size * cost::saved_each_step;
@@ -75,8 +81,12 @@ class Engine {
     const llvm::orc::ResourceTrackerSP code = jit_->getMainJITDylib().createResourceTracker();
     const auto t0 = clock();
     auto object = checked(llvm::orc::SimpleCompiler(machine)(module));
-    if (getenv("JIT_TIME")) { size_t n = 0; for (auto& t : traces) n += t.nodes.size();
-      fmt::print(stderr, "JIT {} traces {} nodes {} instr {} ms\n", traces.size(), n, module.getInstructionCount(), (clock() - t0) / 1000); }
+    if (getenv("JIT_TIME")) {
+      size_t n = 0;
+      for (auto& t : traces) n += t.nodes.size();
+      fmt::print(stderr, "JIT {} traces {} nodes {} instr {} ms\n", traces.size(), n,
+                 module.getInstructionCount(), (clock() - t0) / 1000);
+    }
     if (getenv("JIT_DUMP")) {
       std::error_code e;
       llvm::raw_fd_ostream(fmt::format("/tmp/jit{}.o", first), e) << object->getBuffer();

@@ -1,8 +1,6 @@
 // The emitter's control flow: entering a trace, its branches and its loop, and leaving it.
 #include <llvm/IR/MDBuilder.h>
 
-#include <set>
-
 #include "executive/interpreter/handlers/control.h"
 #include "executive/interpreter/wave.h"
 #include "executive/jit/compiler/emitter.h"
@@ -135,14 +133,12 @@ void Emitter::jump(const Node& node) {
   b_.CreateBr(loop_);
 }
 
-void Emitter::open_loop() {
-  // What the loop reads before it writes, with the offsets that its first reader bets on.
-  std::map<Place, std::optional<Offsets>> incoming;
-  std::set<Place> written;
-  bool same_lanes = true, steady = true;
+Emitter::LoopUses Emitter::loop_uses() const {
+  LoopUses uses;
+  auto& [incoming, written] = uses;
+  bool same_lanes = true;
   for (const Node& node : trace_.nodes) {
     same_lanes &= !node.narrows && (node.role != Role::set_active || (node.all && trace_.all));
-    steady &= node.role != Role::set_active || trace_.all;
     if (node.site->kind != Site::Kind::instruction) continue;
     const ir::Instruction& source = *node.site->source;
     for (unsigned i = 0; i < source.inputs.size() + source.results.size(); ++i) {
@@ -161,7 +157,13 @@ void Emitter::open_loop() {
       }
     }
   }
+  return uses;
+}
 
+void Emitter::open_loop() {
+  const auto [incoming, written] = loop_uses();
+  const bool steady =
+      trace_.all || std::ranges::count(trace_.nodes, Role::set_active, &Node::role) == 0;
   loop_mask_ = steady ? active_ : &b_.everyone;
   std::vector<Lanes> first;
   std::size_t vectors = 0;

@@ -81,7 +81,7 @@ class LaneBuilder : public llvm::IRBuilder<> {
       value = CreateOr(CreateShuffleVector(value, llvm::createSequentialMask(0, half, 0)),
                        CreateShuffleVector(value, llvm::createSequentialMask(half, half, 0)));
     }
-    return CreateIsNull(CreateBitCast(value, getIntNTy(32 * tested)));
+    return CreateIsNull(CreateBitCast(CreateIsNotNull(value), getIntNTy(tested)));
   }
 
   Value* blend(const Mask& mask, Value* inside, Value* outside) {

@@ -31,6 +31,12 @@ bool can_shuffle(const Reach& reach, unsigned lanes) {
   return true;
 }
 
+bool is_aligned(const Reach& reach, u32 alignment) {
+  u64 bits = 0;
+  for (const unsigned lane : SetBits{reach.lanes}) bits |= reach.offset(lane);
+  return bits % alignment == 0;
+}
+
 }  // namespace
 
 std::pair<s64, s64> Reach::span(u64 among) const {
@@ -58,7 +64,7 @@ std::optional<Reach> reach_of(const Site& site, unsigned lanes) {
       .count = static_cast<unsigned>(writes ? source.inputs.size() - 4 : source.results.size()),
       .lanes = low_bits(lanes),
       .whole = writes && mostly(site.full, site.count)};
-  if (!std::has_single_bit(reach.count) || reach.count > (scalar ? 16 : 4)) return {};
+  if (!std::has_single_bit(reach.count) || reach.count > (scalar ? 16U : 4U)) return {};
   if (scalar && (source.space != ir::Space::global || source.type != ir::Type::u32)) return {};
 
   const auto is_lane = [&](unsigned input) {
@@ -74,9 +80,7 @@ std::optional<Reach> reach_of(const Site& site, unsigned lanes) {
       reach.way = Reach::Way::local;
       return reach.offsets.empty() && reach.element == 4 ? std::optional(reach) : std::nullopt;
     }
-    for (const unsigned lane : SetBits{reach.lanes}) {
-      if (reach.offset(lane) % source.inputs[3].value != 0) return {};
-    }
+    if (!is_aligned(reach, source.inputs[3].value)) return {};
     reach.way = can_shuffle(reach, lanes) ? Reach::Way::shuffled : Reach::Way::spaced;
   }
   // AVX2 cannot mask a store of less than words, and other threads may own the bytes between.

@@ -1,5 +1,7 @@
 #include "executive/jit/compiler/trace.h"
 
+#include <llvm/ADT/Hashing.h>
+
 #include <bit>
 #include <ranges>
 #include <set>
@@ -101,7 +103,8 @@ class Finder {
       const std::optional<Role> role = role_of(site, has_lane_function_);
       if (!role) break;
       Node node{.site = &site, .role = *role};
-      if (node.role == Role::access && !(node.reach = reach_of(site, lanes_))) break;
+      if (node.role == Role::access) node.reach = reach_of(site, lanes_);
+      if (node.role == Role::access && !node.reach) break;
       if (node.role == Role::branch && !choose_way(node)) break;
       const Site* next = node.taken ? target(site) : &site + 1;
       if (next <= &site && next != head) break;
@@ -235,18 +238,16 @@ std::span<const ir::Operand> writes(const Node& node) {
 }
 
 std::size_t Trace::bets() const {
-  std::u32string facts{all, numeric};
+  llvm::hash_code hash = llvm::hash_combine(all, numeric);
   for (const Node& node : nodes) {
-    facts +=
-        {node.site->step->instruction, node.taken, node.narrows, node.all, node.inputs.has_value()};
+    hash =
+        hash_combine(hash, node.site, node.taken, node.narrows, node.all, node.inputs.has_value());
     for (const Offsets& offsets : node.inputs.value_or(std::vector<Offsets>{}))
-      facts.append(offsets.begin(), offsets.end());
-    if (!node.reach) continue;
-    const Reach& reach = *node.reach;
-    facts += {static_cast<u8>(reach.way), static_cast<u8>(reach.space), reach.whole,
-              static_cast<u32>(reach.lanes), static_cast<u32>(reach.lanes >> 32)};
+      hash = hash_combine(hash, llvm::hash_combine_range(offsets));
+    if (const std::optional<Reach>& reach = node.reach)
+      hash = hash_combine(hash, reach->way, reach->space, reach->whole, reach->lanes);
   }
-  return std::hash<std::u32string>{}(facts);
+  return hash;
 }
 
 std::vector<Trace> find_traces(const Profile& profile, bool everything,

@@ -145,7 +145,8 @@ class Widener : llvm::ValueMaterializer {
 
   void follow(const llvm::BasicBlock* from, const llvm::BasicBlock* to, Value* taken) {
     taken = choose(condition_, taken, builder_.getFalse());
-    if (const auto* known = llvm::dyn_cast<llvm::Constant>(taken); known && known->isNullValue())
+    if (const auto* known = llvm::dyn_cast<llvm::Constant>(taken);
+        known != nullptr && known->isNullValue())
       return;
     for (Value** sum : {&edges_[{from, to}], &conditions_[to]})
       *sum = *sum == nullptr ? taken : choose(*sum, builder_.getTrue(), taken);
@@ -198,14 +199,18 @@ class Widener : llvm::ValueMaterializer {
     return builder_.getInt1(test == CmpInst::FCMP_ORD);
   }
 
-  /// The low word of a 64-bit value, worked out in words where it can be: vectors hold twice as many.
+  /// The low word of a 64-bit value, worked out in words where it can be: vectors hold twice as
+  /// many.
   Value* low_word(Value* value, int depth = 4) {
     llvm::Type* type = value->getType()->getWithNewBitWidth(32);
-    if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(value); cast && llvm::isa<llvm::ZExtInst, llvm::SExtInst>(cast))
-      return builder_.CreateIntCast(cast->getOperand(0), type, llvm::isa<llvm::SExtInst>(cast));
+    if (llvm::isa<llvm::ZExtInst, llvm::SExtInst>(value))
+      return builder_.CreateIntCast(llvm::cast<llvm::User>(value)->getOperand(0), type,
+                                    llvm::isa<llvm::SExtInst>(value));
     const auto* sum = llvm::dyn_cast<llvm::BinaryOperator>(value);
-    if (sum == nullptr || depth == 0 || sum->isShift() || sum->isIntDivRem()) return builder_.CreateTrunc(value, type);
-    return builder_.CreateBinOp(sum->getOpcode(), low_word(sum->getOperand(0), depth - 1), low_word(sum->getOperand(1), depth - 1));
+    if (sum == nullptr || depth == 0 || sum->isShift() || sum->isIntDivRem())
+      return builder_.CreateTrunc(value, type);
+    return builder_.CreateBinOp(sum->getOpcode(), low_word(sum->getOperand(0), depth - 1),
+                                low_word(sum->getOperand(1), depth - 1));
   }
 
   Value* emit(const llvm::Instruction& original) {

@@ -72,7 +72,8 @@ void barrier_reduction(Context& c) {
   const Value votes = c.ir.temporary(1);
   c.ir.emit(op::barrier_votes, {votes});
   if (c.has("popc")) return c.ir.assign(c.out(), votes);
-  c.ir.assign(c.out(), c.ir.compare(all ? ir::Relation::equal : ir::Relation::not_equal, Type::u32, votes, 0));
+  c.ir.assign(c.out(), c.ir.compare(all ? ir::Relation::equal : ir::Relation::not_equal, Type::u32,
+                                    votes, 0));
 }
 
 constexpr Form forms[] = {

@@ -49,7 +49,9 @@ std::string cubin(const std::string& section, std::string text) {
                            .e_machine = EM_CUDA,
                            .e_shoff = sizeof(Elf64_Ehdr),
                            .e_shnum = 2},
-                Elf64_Shdr{.sh_offset = start, .sh_size = section.size() + 1},
+                Elf64_Shdr{.sh_name = static_cast<u32>(section.size()),
+                           .sh_offset = start,
+                           .sh_size = section.size() + 1},
                 Elf64_Shdr{.sh_offset = start + section.size() + 1, .sh_size = text.size()}) +
          section + '\0' + text;
 }

@@ -57,7 +57,7 @@ class Transfer {
   }
 
   [[gnu::always_inline]] void write(Words value, unsigned word, unsigned half = 0) const {
-    Words* columns = reinterpret_cast<Words*>(halves_[half]);
+    auto* columns = reinterpret_cast<Words*>(halves_[half]);
     if (!packed_) {
       columns[word] = value;
       return;

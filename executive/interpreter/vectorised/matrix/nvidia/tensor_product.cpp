@@ -70,7 +70,8 @@ class Slab {
     const auto scale = std::bit_cast<float>((127 - plan_.form.halvings) << 23);
     if (!accumulates || halves || disabled != 0 || scale != 1) {
       for (unsigned i = 0; i < count; ++i) {
-        columns[i] = !accumulates ? Words(0) : halves ? widened(cells[i]) : cells[i];
+        columns[i] = halves ? widened(cells[i]) : cells[i];
+        if (!accumulates) columns[i] = 0;
         if (scale != 1)
           columns[i] = __builtin_bit_cast(Words, __builtin_bit_cast(Floats, columns[i]) * scale);
       }
