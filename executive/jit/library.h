@@ -12,10 +12,10 @@ namespace cost {
 constexpr double load = 10e-3;  ///< Of the library, once a process.
 constexpr double batch = 2e-3;  ///< Each time it compiles anything.
 constexpr double trace = 1e-3;
-// For a step of a wave that fills four of the host's vectors:
-constexpr double plain_step = 0.08e-3;    ///< compiling it,
-constexpr double tested_step = 0.4e-3;    ///< or if it may leave its trace,
-constexpr double saved_each_step = 4e-9;  ///< and each run of it.
+// For a wave that fills four of the host's vectors:
+constexpr double operation = 0.03e-3;  ///< Compiling one, in a short trace.
+constexpr double doubled_at = 400;  ///< The size of a trace in which that costs twice as much.
+constexpr double saved_each_step = 4e-9;  ///< What each run of a compiled step saves.
 }  // namespace cost
 
 struct Request {

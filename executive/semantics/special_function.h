@@ -31,7 +31,7 @@ template <float (*unit)(float)>
 F32 full_range_log2(Mode mode, float x) {
   const bool tiny = needs_scaling(mode, x);
   const float result = unit(x * (tiny ? 0x1p24F : 1));
-  return from_host(tiny && !__builtin_isnan(result) != 0 ? result - 24 : result);
+  return from_host(tiny && __builtin_isnan(result) == 0 ? result - 24 : result);
 }
 
 template <F32 (*unit)(F32), bool full>

@@ -8,7 +8,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(lanewise_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN lanewise ${sources})
+nanobind_add_module(lanewise_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN lanewise ${sources})
 target_link_libraries(lanewise_python PRIVATE lanewise::lanewise)
 # With a RUNPATH, a conda Python would get the system's libstdc++, which is too old for its torch.
 target_link_options(lanewise_python PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete

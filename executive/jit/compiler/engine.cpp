@@ -28,13 +28,8 @@ void keep_best(std::vector<Trace>& traces, const Request& request) {
   const double size = wave_lanes(request.profile.program.kernel.control) /
                       (request.level == numerics::VectorLevel::avx512 ? 64.0 : 32.0);
   const auto cost_of = [&](const Trace& trace) {
-    double sum = cost::trace;
-    for (const Node& node : trace.nodes) {
-      const bool tested = node.role == Node::Role::access || node.role == Node::Role::branch ||
-                          node.role == Node::Role::set_active;
-      sum += size * (tested ? cost::tested_step : cost::plain_step);
-    }
-    return sum;
+    const double operations = size * trace.size;
+    return cost::trace + cost::operation * operations * (1 + operations / cost::doubled_at);
   };
   const auto gain = [&](const Trace& trace) {
     return static_cast<double>(trace.samples) * request.runs * size * cost::saved_each_step;
@@ -55,10 +50,7 @@ class Engine {
  public:
   std::shared_ptr<void> compile(const Request& request) {
     Profile& profile = request.profile;
-    const auto has_lane_function = [&](const ir::Instruction& instruction) {
-      return lane_functions_.find(instruction) != nullptr;
-    };
-    std::vector<Trace> traces = find_traces(profile, request.everything, has_lane_function);
+    std::vector<Trace> traces = find_traces(profile, request.everything, lane_functions_);
     std::erase_if(traces, [](const Trace& trace) { return trace.head().bets == trace.bets(); });
     if (!request.everything) keep_best(traces, request);
     if (traces.empty()) return nullptr;
@@ -67,7 +59,7 @@ class Engine {
     llvm::Module module("traces", context_);
     module.setDataLayout(machine.createDataLayout());
     module.setTargetTriple(machine.getTargetTriple());
-    const std::vector<bool> uniform = uniform_registers(profile, has_lane_function);
+    const std::vector<bool> uniform = uniform_registers(profile, lane_functions_);
     const u64 first = names_;
     for (const Trace& trace : traces) {
       llvm::Function& function = declare(module, names_++);
@@ -83,7 +75,7 @@ class Engine {
     auto object = checked(llvm::orc::SimpleCompiler(machine)(module));
     if (getenv("JIT_TIME")) {
       size_t n = 0;
-      for (auto& t : traces) n += t.nodes.size();
+      for (auto& t : traces) { n += t.nodes.size(); fmt::print(stderr, "{} ", t.size); }
       fmt::print(stderr, "JIT {} traces {} nodes {} instr {} ms\n", traces.size(), n,
                  module.getInstructionCount(), (clock() - t0) / 1000);
     }

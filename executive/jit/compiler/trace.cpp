@@ -15,11 +15,15 @@ namespace {
 using Role = Node::Role;
 using Kind = ir::Operand::Kind;
 
-/// Compile time grows faster than length, and little is gained beyond this.
-constexpr std::size_t longest = 192;
+/// Compile time grows faster than a trace's size, and little is gained beyond this.
+constexpr unsigned largest_trace = 400;
+/// The interpreter runs a larger op nearly as fast.
+constexpr unsigned largest_op = 48;
+/// The size of a step that may leave its trace.
+constexpr unsigned tested_size = 8;
 constexpr std::size_t shortest = 3;
 
-std::optional<Role> role_of(const Site& site, const HasLaneFunction& has_lane_function) {
+std::optional<Role> role_of(const Site& site, LaneFunctions& lane_functions) {
   if (site.kind == Site::Kind::other) return {};
   if (site.kind == Site::Kind::clear) return Role::clear;
   if (site.kind == Site::Kind::join) return Role::join;
@@ -38,16 +42,17 @@ std::optional<Role> role_of(const Site& site, const HasLaneFunction& has_lane_fu
   for (const auto& [name, role] : named) {
     if (source.op->name == name) return role;
   }
+  const unsigned size = lane_functions.size(source);
   const bool directed =
       source.op->has(ir::trait::rounds) && source.mode.rounding != ir::Rounding::nearest_even;
-  return !directed && has_lane_function(source) ? std::optional(Role::elementwise) : std::nullopt;
+  return !directed && size != 0 && size <= largest_op ? std::optional(Role::elementwise) : std::nullopt;
 }
 
 class Finder {
  public:
-  Finder(const Profile& profile, const HasLaneFunction& has_lane_function)
+  Finder(const Profile& profile, LaneFunctions& lane_functions)
       : profile_(profile),
-        has_lane_function_(has_lane_function),
+        lane_functions_(lane_functions),
         lanes_(wave_lanes(profile.program.kernel.control)),
         covered_(profile.sites.size()),
         loop_starts_(profile.sites.size()) {
@@ -82,6 +87,13 @@ class Finder {
     return &profile_.sites[profile_.index_of(site.step->target(first ? 0 : 2))];
   }
 
+  [[nodiscard]] unsigned size_of(const Node& node) const {
+    const ir::Instruction& source = *node.site->source;
+    if (node.role == Role::elementwise) return source.is_scalar() ? 1 : lane_functions_.size(source);
+    if (node.role == Role::access) return tested_size * (source.is_scalar() || node.reach->offsets.empty() ? 1 : node.reach->count);
+    return node.role == Role::branch || node.role == Role::set_active ? tested_size : 1;
+  }
+
   /// Returns false if lanes mostly part ways here.
   static bool choose_way(Node& node) {
     const Site& site = *node.site;
@@ -98,9 +110,9 @@ class Finder {
 
   Trace follow(const Site* head) {
     Trace trace{.end = head, .all = mostly(head->full, head->count)};
-    while (trace.nodes.size() < longest) {
+    while (trace.size < largest_trace) {
       const Site& site = *trace.end;
-      const std::optional<Role> role = role_of(site, has_lane_function_);
+      const std::optional<Role> role = role_of(site, lane_functions_);
       if (!role) break;
       Node node{.site = &site, .role = *role};
       if (node.role == Role::access) node.reach = reach_of(site, lanes_);
@@ -113,6 +125,7 @@ class Finder {
 
       covered_[index(&site)] = true;
       trace.numeric &= site.count != 0 && !site.met_nan;
+      trace.size += size_of(node);
       trace.samples += site.count;
       const u64 flow = node.role != Role::branch || node.narrows
                            ? site.count
@@ -204,7 +217,7 @@ class Finder {
   }
 
   const Profile& profile_;
-  const HasLaneFunction& has_lane_function_;
+  LaneFunctions& lane_functions_;
   unsigned lanes_;
   std::vector<bool> covered_, loop_starts_;
 };
@@ -251,12 +264,12 @@ std::size_t Trace::bets() const {
 }
 
 std::vector<Trace> find_traces(const Profile& profile, bool everything,
-                               const HasLaneFunction& has_lane_function) {
-  return Finder(profile, has_lane_function).run(everything);
+                               LaneFunctions& lane_functions) {
+  return Finder(profile, lane_functions).run(everything);
 }
 
 std::vector<bool> uniform_registers(const Profile& profile,
-                                    const HasLaneFunction& has_lane_function) {
+                                    LaneFunctions& lane_functions) {
   const Program& program = profile.program;
   std::vector<bool> uniform(program.kernel.registers.size());
   for (u32 i = 0; i < program.step_at(program.body)->instruction; ++i) {
@@ -266,7 +279,7 @@ std::vector<bool> uniform_registers(const Profile& profile,
         name == "parameter" || name == "parameter_address" || name == "segment_address" ||
         (name == "thread_state" && source.variant > static_cast<u8>(ir::ThreadState::lane_id));
     const bool follows =
-        has_lane_function(source) && std::ranges::all_of(source.inputs, [&](ir::Operand input) {
+        lane_functions.find(source) != nullptr && std::ranges::all_of(source.inputs, [&](ir::Operand input) {
           return input.is_constant() || input.kind == Kind::scalar || uniform[input.value];
         });
     for (const ir::Operand result : source.results)

@@ -3,10 +3,10 @@
 // fault.
 #pragma once
 
-#include <functional>
 #include <span>
 
 #include "executive/jit/compiler/reach.h"
+#include "executive/jit/compiler/widen.h"
 
 namespace lanewise::executive::jit {
 
@@ -43,6 +43,7 @@ struct Trace {
   const Site* end = nullptr;  ///< Where it goes on, or null if it loops.
   bool all = false;           ///< It is entered with every lane active.
   bool numeric = true;        ///< Its arithmetic has been sampled, and has met no NaN.
+  unsigned size = 0;  ///< About how many operations on whole waves it takes.
   u64 samples = 0;            ///< Of all its steps.
 
   [[nodiscard]] const Site& head() const { return *nodes.front().site; }
@@ -50,15 +51,13 @@ struct Trace {
   [[nodiscard]] std::size_t bets() const;
 };
 
-using HasLaneFunction = std::function<bool(const ir::Instruction&)>;
-
 /// Traces over the code that samples have met, or with `everything` over all of it.
 std::vector<Trace> find_traces(const Profile& profile, bool everything,
-                               const HasLaneFunction& has_lane_function);
+                               LaneFunctions& lane_functions);
 
 /// For each register, whether the prologue gives it one value in all lanes.
 std::vector<bool> uniform_registers(const Profile& profile,
-                                    const HasLaneFunction& has_lane_function);
+                                    LaneFunctions& lane_functions);
 
 /// How far one access lies from another that has the same address register.
 s64 distance(const Node& from, const Node& to);

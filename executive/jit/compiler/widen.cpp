@@ -1,6 +1,7 @@
 #include "executive/jit/compiler/widen.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/InstructionSimplify.h>
@@ -283,6 +284,32 @@ const llvm::Function* LaneFunctions::find(const ir::Instruction& instruction) {
   FindFunctionBackedges(*function, loops);
   if (loops.empty() && all_of(instructions(*function), can_widen)) entry->second = function;
   return entry->second;
+}
+
+unsigned LaneFunctions::size(const ir::Instruction& instruction) {
+  const llvm::Function* function = find(instruction);
+  if (function == nullptr) return 0;
+  const auto [entry, fresh] = sizes_.try_emplace({function, std::bit_cast<u32>(instruction.mode)});
+  if (!fresh) return entry->second;
+
+  constexpr unsigned lanes = 8;
+  llvm::Module scratch("scratch", module_->getContext());
+  llvm::IRBuilder<> builder(scratch.getContext());
+  const std::vector<llvm::Type*> types(function->arg_size() - 1, llvm::FixedVectorType::get(builder.getInt32Ty(), lanes));
+  llvm::Function* trial = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), types, false), llvm::GlobalValue::ExternalLinkage, "", scratch);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(scratch.getContext(), "", trial));
+  std::vector<Value*> inputs, numbers;
+  for (llvm::Argument& argument : trial->args()) inputs.push_back(&argument);
+  const auto results = widen(builder, *function, instruction.mode, inputs, lanes, instruction.op->has(ir::trait::rounds) ? &numbers : nullptr);
+  llvm::SetVector<Value*> needed(results.begin(), results.end());
+  unsigned count = 1;
+  for (std::size_t i = 0; i < needed.size(); ++i) {
+    if (auto* step = llvm::dyn_cast<llvm::Instruction>(needed[i])) {
+      needed.insert(step->value_op_begin(), step->value_op_end());
+      count += llvm::isa<llvm::BitCastInst>(step) ? 0 : 1;
+    }
+  }
+  return entry->second = count;
 }
 
 std::array<Value*, 3> widen(llvm::IRBuilder<>& builder, const llvm::Function& function,

@@ -21,10 +21,13 @@ class LaneFunctions {
 
   /// Null if the op has no lane function, or one that loops or calls.
   const llvm::Function* find(const ir::Instruction& instruction);
+  /// About how many operations that function has under the instruction's mode, or 0 if there is none.
+  unsigned size(const ir::Instruction& instruction);
 
  private:
   std::unique_ptr<llvm::Module> module_;
   std::map<std::pair<std::string, ir::Type>, const llvm::Function*> found_;
+  std::map<std::pair<const llvm::Function*, u32>, unsigned> sizes_;
 };
 
 /// Emits a function's work as straight code. Each input and result is a vector of words, or one
