@@ -1,6 +1,7 @@
 // What the executive asks of liblanewise_jit.so, which is built from compiler/ and holds LLVM.
 #pragma once
 
+#include <ctime>
 #include <memory>
 
 #include "executive/jit/profile.h"
@@ -10,13 +11,19 @@ namespace lanewise::executive::jit {
 /// A model of the costs, in seconds. Decisions rest on it, so that a busy host does not sway them.
 namespace cost {
 constexpr double load = 10e-3;  ///< Of the library, once a process.
-constexpr double batch = 2e-3;  ///< Each time it compiles anything.
+constexpr double batch = 1e-3;  ///< Each time it compiles anything.
 constexpr double trace = 1e-3;
 // For a wave that fills four of the host's vectors:
-constexpr double operation = 0.03e-3;  ///< Compiling one, in a short trace.
-constexpr double doubled_at = 400;  ///< The size of a trace in which that costs twice as much.
-constexpr double saved_each_step = 4e-9;  ///< What each run of a compiled step saves.
+constexpr double operation = 0.07e-3;       ///< Compiling one,
+constexpr double loop_operation = 0.03e-3;  ///< or one in a loop, which saves fewer registers.
+constexpr double saved_each_step = 4e-9;    ///< What each run of a compiled step saves.
 }  // namespace cost
+
+inline double seconds(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
+}
 
 struct Request {
   Profile& profile;

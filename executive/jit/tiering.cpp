@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-#include <ctime>
 #include <filesystem>
 #include <mutex>
 
@@ -41,12 +40,6 @@ class Claim {
   std::atomic_flag& flag_;
   bool held_;
 };
-
-double seconds(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
-}
 
 /// It lies beside the shared library that holds this code, where a program in bin/ has it, or
 /// where the client found Lanewise installed.

@@ -71,7 +71,7 @@ T division_fma(Mode mode, T a, T b, T c) {
   if constexpr (std::same_as<T, F32>) {
     const double product = double{input(mode, a)} * input(mode, b), addend = input(mode, c);
     const bool nearest = mode.rounding == ir::Rounding::nearest_even;
-    const double sum = nearest ? sum_to_odd(product, addend) : product + addend;
+    const double sum = nearest ? sum_to_odd(product, addend, product + addend) : product + addend;
     const double factor = upward ? 0x1p64 : 0x1p-64;
     return finish(mode, static_cast<float>(sum * factor), a, b, c);
   } else {

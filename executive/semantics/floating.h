@@ -23,10 +23,10 @@ T fmul(Mode mode, T a, T b) {
   return finish(mode, unless_tiny<T>(mode, x * y, (x + x) * y), a, b);
 }
 
-/// a + b rounded to odd, given that the host rounds to nearest.
+/// a + b rounded to odd, from their sum rounded to nearest.
 template <std::floating_point Host>
-Host sum_to_odd(Host a, Host b) {
-  const Host sum = a + b, from_b = sum - a;
+Host sum_to_odd(Host a, Host b, Host sum) {
+  const Host from_b = sum - a;
   const Host error =
       (a - (sum - from_b)) + (b - from_b);  // Knuth's two-sum; NaN if sum is infinite.
   const auto bits = from_host(sum).bits;
@@ -38,11 +38,12 @@ template <class T>
 T fma(Mode mode, T a, T b, T c) {
   const auto x = input(mode, a), y = input(mode, b), z = input(mode, c);
   if constexpr (T::format.bits() == 16) {
-    // The product is exact in this type, and a sum rounded to odd can be rounded again.
-    using Host = std::conditional_t<std::same_as<T, F16>, float, double>;
-    const Host product = Host{x} * Host{y};
-    const bool nearest = mode.rounding == ir::Rounding::nearest_even;
-    const Host sum = nearest ? sum_to_odd(product, Host{z}) : product + z;
+    // A sum rounded to odd can be rounded again. The product is exact, unless one of bf16 overflows
+    // or underflows, and then the fused sum is either exact or not a tie.
+    const float product = x * y;
+    const float fused = std::same_as<T, F16> ? product + z : __builtin_elementwise_fma(x, y, z);
+    const float sum =
+        mode.rounding == ir::Rounding::nearest_even ? sum_to_odd(product, z, fused) : fused;
     return finish(mode, unless_tiny<T>(mode, sum, sum + sum), a, b, c);
   } else {
     const auto doubled = __builtin_elementwise_fma(x + x, y, z + z);

@@ -54,6 +54,13 @@ s32 exponent_field(T a) {
 
 template <class T>
 T ldexp(Mode mode, T a, s32 count) {
+  if constexpr (std::same_as<T, F32>) {
+    if (__builtin_constant_p(mode.rounding) && mode == Mode{.nan = ir::NanRule::propagate}) {
+      const u64 field = max(-300, min(count, 300)) + F64::format.bias;
+      return finish(mode,
+                    static_cast<float>(host(a) * host(F64{field << F64::format.fraction_bits})), a);
+    }
+  }
   constexpr s32 beyond_any_range = 4096;
   auto value = normalized(a, mode.flush_inputs);
   value.exponent += max(-beyond_any_range, min(count, beyond_any_range));

@@ -3,7 +3,7 @@
 #include "ir/op.h"
 
 // Within one unit in the last place.
-LANEWISE_OP(exp2, "T", "T", "f16 f32", pure)
+LANEWISE_OP(exp2, "T", "T", "f16 f32", hot)
 LANEWISE_OP(log2, "T", "T", "f16 f32", pure)
 LANEWISE_OP(rsqrt, "T", "T", "f16 f32 f64", pure)
 

@@ -5,7 +5,7 @@
 LANEWISE_OP(min_num, "T", "TT", "f16 f16x2 f32 f64", hot)
 LANEWISE_OP(max_num, "T", "TT", "f16 f16x2 f32 f64", hot)
 LANEWISE_OP(median, "T", "TTT", "f16 f32", hot)
-LANEWISE_OP(ldexp, "T", "Tw", "f16 f32 f64", pure)
+LANEWISE_OP(ldexp, "T", "Tw", "f16 f32 f64", hot)
 LANEWISE_OP(frexp, "Tw", "T", "f16 f32 f64", pure)
 LANEWISE_OP(fract, "T", "T", "f16 f32 f64", rounds)
 LANEWISE_OP(sin_turns, "T", "T", "f16 f32", pure)

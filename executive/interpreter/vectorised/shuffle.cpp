@@ -34,6 +34,33 @@ void shuffle(const Frame& frame) {
   frame.set_mask(5, in_range);
 }
 
+/// The usual step of a reduction: each lane of the warp reads from its number XOR a constant.
+void butterfly(const Step* step, std::byte* registers, u64 active, Wave& wave) {
+  if (active != wave.alive) [[clang::musttail]]
+    return collective<shuffle>(step, registers, active, wave);
+  const Frame frame{step, registers, active, wave};
+  constexpr unsigned group = 8;
+  using Group = Vector<u32, group>;
+  const u32 amount = *frame.words(2) % 32;
+  const Group picks = Group{0, 1, 2, 3, 4, 5, 6, 7} ^ amount % group;
+  Group groups[32 / group];
+  unrolled<32 / group>([&](unsigned i) {
+    groups[i] = __builtin_shufflevector(
+        load_vector<Group>(frame.words(1) + (i ^ amount / group) * group), picks);
+  });
+  write_register<2>(frame.words(4), frame.active, {load_vector(groups), load_vector(groups + 2)});
+  frame.set_mask(5, low_bits(32));
+  LANEWISE_GO(step->after<6>());
+}
+
+Handler select_shuffle(const ir::Instruction& instruction, ir::Control /*control*/) {
+  const bool plain = static_cast<Shuffle>(instruction.variant) == Shuffle::butterfly &&
+                     instruction.inputs[0] == ir::constant(~u32{0}) &&
+                     instruction.inputs[2].is_constant() &&
+                     instruction.inputs[3] == ir::constant(31);
+  return plain ? butterfly : collective<shuffle>;
+}
+
 void ballot(const Frame& frame) {
   require_membership(frame);
   const u32 votes = frame.mask(1) & frame.active;
@@ -44,7 +71,7 @@ void ballot(const Frame& frame) {
 }  // namespace
 
 void add_shuffle_handlers(Registry& registry) {
-  registry.add<collective<shuffle>>(ir::op::shuffle);
+  registry.add(ir::op::shuffle, select_shuffle);
   registry.add<collective<ballot>>(ir::op::ballot);
 }
 

@@ -2,7 +2,6 @@
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/Verifier.h>
-#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -28,8 +27,7 @@ void keep_best(std::vector<Trace>& traces, const Request& request) {
   const double size = wave_lanes(request.profile.program.kernel.control) /
                       (request.level == numerics::VectorLevel::avx512 ? 64.0 : 32.0);
   const auto cost_of = [&](const Trace& trace) {
-    const double operations = size * trace.size;
-    return cost::trace + cost::operation * operations * (1 + operations / cost::doubled_at);
+    return cost::trace + size * trace.size * (trace.end == nullptr ? cost::loop_operation : cost::operation);
   };
   const auto gain = [&](const Trace& trace) {
     return static_cast<double>(trace.samples) * request.runs * size * cost::saved_each_step;
@@ -56,52 +54,41 @@ class Engine {
     if (traces.empty()) return nullptr;
 
     llvm::TargetMachine& machine = machine_for(request.level);
-    llvm::Module module("traces", context_);
-    module.setDataLayout(machine.createDataLayout());
-    module.setTargetTriple(machine.getTargetTriple());
     const std::vector<bool> uniform = uniform_registers(profile, lane_functions_);
-    const u64 first = names_;
+    const llvm::orc::ResourceTrackerSP code = jit_->getMainJITDylib().createResourceTracker();
+    // The model can be wrong severalfold, so the clock has the last word.
+    const double deadline = seconds(CLOCK_THREAD_CPUTIME_ID) + request.budget;
     for (const Trace& trace : traces) {
-      llvm::Function& function = declare(module, names_++);
+      llvm::Module module(fmt::format("trace{}", names_++), context_);
+      module.setDataLayout(machine.createDataLayout());
+      module.setTargetTriple(machine.getTargetTriple());
+      llvm::Function& function = declare(module);
       Emitter(function, trace, profile, uniform, lane_functions_).run();
       remove_unused(function);
-    }
-    if (getenv("JIT_DUMP")) module.print(llvm::errs(), nullptr);
-    if (request.everything && verifyModule(module, &llvm::errs()))
-      fail(ErrorKind::internal, "the JIT made invalid code");
+      if (request.everything && verifyModule(module, &llvm::errs()))
+        fail(ErrorKind::internal, "the JIT made invalid code");
+      const auto t0 = clock(); // DEBUG
+      auto object = checked(llvm::orc::SimpleCompiler(machine)(module));
+      if (getenv("JIT_TIME")) fmt::print(stderr, "[{}{} {:.1f}ms]", trace.end ? "" : "L", trace.size, (clock() - t0) / 1e3); // DEBUG
+      if (getenv("JIT_DUMP")) { std::error_code e; llvm::raw_fd_ostream(fmt::format("/tmp/jit{}.o", names_ - 1), e) << object->getBuffer(); } // DEBUG
+      check(jit_->addObjectFile(code, std::move(object)));
 
-    const llvm::orc::ResourceTrackerSP code = jit_->getMainJITDylib().createResourceTracker();
-    const auto t0 = clock();
-    auto object = checked(llvm::orc::SimpleCompiler(machine)(module));
-    if (getenv("JIT_TIME")) {
-      size_t n = 0;
-      for (auto& t : traces) { n += t.nodes.size(); fmt::print(stderr, "{} ", t.size); }
-      fmt::print(stderr, "JIT {} traces {} nodes {} instr {} ms\n", traces.size(), n,
-                 module.getInstructionCount(), (clock() - t0) / 1000);
-    }
-    if (getenv("JIT_DUMP")) {
-      std::error_code e;
-      llvm::raw_fd_ostream(fmt::format("/tmp/jit{}.o", first), e) << object->getBuffer();
-    }
-    check(jit_->addObjectFile(code, std::move(object)));
-    for (std::size_t i = 0; i < traces.size(); ++i) {
-      Site& head = profile.sites[profile.index_of(traces[i].head().step)];
-      head.compiled = checked(jit_->lookup(name(first + i))).toPtr<Handler>();
-      head.bets = traces[i].bets();
+      Site& head = profile.sites[profile.index_of(trace.head().step)];
+      head.compiled = checked(jit_->lookup(module.getName())).toPtr<Handler>();
+      head.bets = trace.bets();
+      if (!request.everything && seconds(CLOCK_THREAD_CPUTIME_ID) > deadline) break;
     }
     return {code.get(), [code](void*) { consumeError(code->remove()); }};
   }
 
  private:
-  static std::string name(u64 number) { return fmt::format("trace{}", number); }
-
-  llvm::Function& declare(llvm::Module& module, u64 number) {
+  llvm::Function& declare(llvm::Module& module) {
     llvm::Type* pointer = llvm::PointerType::get(context_, 0);
     auto* type = llvm::FunctionType::get(
         llvm::Type::getVoidTy(context_),
         {pointer, pointer, llvm::Type::getInt64Ty(context_), pointer}, false);
     llvm::Function& function =
-        *llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, name(number), module);
+        *llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, module.getName(), module);
     // It has left the stack by the time any handler can throw.
     function.setDoesNotThrow();
     function.addFnAttr("prefer-vector-width", "512");
@@ -132,8 +119,6 @@ class Engine {
         .setCodeGenOptLevel(llvm::CodeGenOptLevel::Less);
     target.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
     if (!jit_) {
-      if (const char* o = getenv("JIT_OPT"))
-        llvm::cl::ParseCommandLineOptions(1, &o, "", nullptr, nullptr, "JIT_OPT");
       jit_ = checked(llvm::orc::LLJITBuilder()
                          .setJITTargetMachineBuilder(target)
                          .setPlatformSetUp(llvm::orc::setUpInactivePlatform)

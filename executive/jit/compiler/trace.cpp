@@ -15,8 +15,8 @@ namespace {
 using Role = Node::Role;
 using Kind = ir::Operand::Kind;
 
-/// Compile time grows faster than a trace's size, and little is gained beyond this.
-constexpr unsigned largest_trace = 400;
+/// Compile time grows faster than a trace's size. Only a loop gains much from being in one piece.
+constexpr unsigned largest_loop = 400, largest_run = 100;
 /// The interpreter runs a larger op nearly as fast.
 constexpr unsigned largest_op = 48;
 /// The size of a step that may leave its trace.
@@ -45,7 +45,8 @@ std::optional<Role> role_of(const Site& site, LaneFunctions& lane_functions) {
   const unsigned size = lane_functions.size(source);
   const bool directed =
       source.op->has(ir::trait::rounds) && source.mode.rounding != ir::Rounding::nearest_even;
-  return !directed && size != 0 && size <= largest_op ? std::optional(Role::elementwise) : std::nullopt;
+  return !directed && size != 0 && size <= largest_op ? std::optional(Role::elementwise)
+                                                      : std::nullopt;
 }
 
 class Finder {
@@ -71,7 +72,10 @@ class Finder {
     for (std::size_t i = profile_.index_of(program.step_at(program.body)); i < covered_.size();
          ++i) {
       if (covered_[i] || (profile_.sites[i].count == 0 && !everything)) continue;
-      Trace trace = follow(&profile_.sites[i]);
+      Trace trace = follow(&profile_.sites[i], largest_loop);
+      if (trace.end != nullptr && trace.size > largest_run)
+        trace = follow(&profile_.sites[i], largest_run);
+      for (const Node& node : trace.nodes) covered_[index(node.site)] = true;
       if (trace.nodes.size() < shortest) continue;
       find_indices(trace);
       share_tests(trace);
@@ -89,8 +93,11 @@ class Finder {
 
   [[nodiscard]] unsigned size_of(const Node& node) const {
     const ir::Instruction& source = *node.site->source;
-    if (node.role == Role::elementwise) return source.is_scalar() ? 1 : lane_functions_.size(source);
-    if (node.role == Role::access) return tested_size * (source.is_scalar() || node.reach->offsets.empty() ? 1 : node.reach->count);
+    if (node.role == Role::elementwise)
+      return source.is_scalar() ? 1 : lane_functions_.size(source);
+    if (node.role == Role::access)
+      return tested_size *
+             (source.is_scalar() || node.reach->offsets.empty() ? 1 : node.reach->count);
     return node.role == Role::branch || node.role == Role::set_active ? tested_size : 1;
   }
 
@@ -108,9 +115,9 @@ class Finder {
     return cost.polls == 0 && 4 * std::max(site.taken, site.straight) >= site.count;
   }
 
-  Trace follow(const Site* head) {
+  [[nodiscard]] Trace follow(const Site* head, unsigned largest) const {
     Trace trace{.end = head, .all = mostly(head->full, head->count)};
-    while (trace.size < largest_trace) {
+    while (trace.size < largest) {
       const Site& site = *trace.end;
       const std::optional<Role> role = role_of(site, lane_functions_);
       if (!role) break;
@@ -123,7 +130,6 @@ class Finder {
       node.sure = mostly(node.taken ? site.taken : site.straight, site.count);
       node.all = node.role == Role::set_active && mostly(next->full, next->count);
 
-      covered_[index(&site)] = true;
       trace.numeric &= site.count != 0 && !site.met_nan;
       trace.size += size_of(node);
       trace.samples += site.count;
@@ -268,8 +274,7 @@ std::vector<Trace> find_traces(const Profile& profile, bool everything,
   return Finder(profile, lane_functions).run(everything);
 }
 
-std::vector<bool> uniform_registers(const Profile& profile,
-                                    LaneFunctions& lane_functions) {
+std::vector<bool> uniform_registers(const Profile& profile, LaneFunctions& lane_functions) {
   const Program& program = profile.program;
   std::vector<bool> uniform(program.kernel.registers.size());
   for (u32 i = 0; i < program.step_at(program.body)->instruction; ++i) {
@@ -279,7 +284,8 @@ std::vector<bool> uniform_registers(const Profile& profile,
         name == "parameter" || name == "parameter_address" || name == "segment_address" ||
         (name == "thread_state" && source.variant > static_cast<u8>(ir::ThreadState::lane_id));
     const bool follows =
-        lane_functions.find(source) != nullptr && std::ranges::all_of(source.inputs, [&](ir::Operand input) {
+        lane_functions.find(source) != nullptr &&
+        std::ranges::all_of(source.inputs, [&](ir::Operand input) {
           return input.is_constant() || input.kind == Kind::scalar || uniform[input.value];
         });
     for (const ir::Operand result : source.results)

@@ -87,17 +87,13 @@ Words but_one(Words tame, u32 value) {
 }
 
 TEST(Jit, ReplacesHandlers) {
-  const ir::Kernel kernel =
-      parser::load(
-          PtxKernel{"mov.u32 %r1, %ctaid.x; add.u32 %r1, %r1, 1; st.shared.u32 [%r1], %r1;"}.text(),
-          "")
-          .kernels[0];
+  const ir::Kernel kernel = parser::load(PtxKernel{"add.u32 %r1, %r0, 1;"}.text(), "").kernels[0];
   const numerics::VectorLevel level = executive::Registry::best_level();
   if (level == numerics::VectorLevel::portable) GTEST_SKIP() << "the JIT needs AVX2";
   executive::Program program(kernel, level);
-  const executive::Handler interpreted = program.step_at(program.body)->current_handler();
+  const auto interpreted = program.steps;
   executive::jit::attach(program, level, executive::jit::Mode::always);
-  EXPECT_NE(program.step_at(program.body)->current_handler(), interpreted);
+  EXPECT_NE(program.steps, interpreted);
 }
 
 TEST(Jit, RefusesAnUnknownMode) {
