@@ -19,6 +19,8 @@ test: $(if $(findstring SANITIZE,$(CMAKE_FLAGS)),configure,configure-python)
 
 benchmark-python: python
 	PYTHONPATH=$(BUILD)/python $(BUILD)/venv/bin/python tools/benchmark/python.py
+	tools/python-environment $(BUILD)/venv 'triton==3.9.*'
+	PYTHONPATH=$(BUILD)/python $(BUILD)/venv/bin/python tools/benchmark/workloads.py
 
 lint: python
 	tools/lint $(BUILD)

@@ -14,8 +14,8 @@ constexpr double load = 10e-3;  ///< Of the library, once a process.
 constexpr double batch = 1e-3;  ///< Each time it compiles anything.
 constexpr double trace = 1e-3;
 // For a wave that fills four of the host's vectors:
-constexpr double operation = 0.07e-3;       ///< Compiling one,
-constexpr double loop_operation = 0.03e-3;  ///< or one in a loop, which saves fewer registers.
+constexpr double operation = 0.12e-3;       ///< Compiling one,
+constexpr double loop_operation = 0.04e-3;  ///< or one in a loop, which saves fewer registers.
 constexpr double saved_each_step = 4e-9;    ///< What each run of a compiled step saves.
 }  // namespace cost
 

@@ -18,7 +18,7 @@ namespace {
 
 /// No less work than this repays compiling even a few steps.
 constexpr u64 least_work =
-    (cost::batch + cost::trace + 40 * cost::operation) / cost::saved_each_step;
+    (cost::batch + cost::trace + 20 * cost::operation) / cost::saved_each_step;
 constexpr u64 least_samples = 1 << 13, samples_each_step = 8;
 /// The share of the process's time that may go on compiling before any of it has paid back.
 constexpr double overhead = 0.1;

@@ -71,7 +71,7 @@ def scaled_product(out, a, b, scales, size, FORMAT: tl.constexpr, TILE: tl.const
     rows = tl.program_id(0) * TILE + tl.arange(0, TILE)[:, None]
     columns = tl.program_id(1) * TILE + tl.arange(0, TILE)[:, None]
     sums = tl.zeros([TILE, TILE], tl.float32)
-    for start in range(0, size // TILE):
+    for start in range(size // TILE):
         codes = start * (TILE // PACKING) + tl.arange(0, TILE // PACKING)
         groups = start * (TILE // 32) + tl.arange(0, TILE // 32)
         sums = tl.dot_scaled(

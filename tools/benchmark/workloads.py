@@ -107,7 +107,9 @@ JOBS: dict[str, Callable[[bool], Job]] = {
     "atomics": histogram,
     "f16 polynomial": partial(rowwise, kernels.polynomial, polynomial, "f16", "f16"),
     "bf16 polynomial": partial(rowwise, kernels.polynomial, polynomial, "bf16", "bf16"),
-    "f16 toward zero": partial(rowwise, kernels.round_toward_zero, lambda x: x.astype(np.float16), "f32", "f16"),
+    "f16 toward zero": partial(
+        rowwise, kernels.round_toward_zero, lambda x: x.astype(np.float16), "f32", "f16"
+    ),
     "MXFP4 GEMM": partial(scaled_product, "e2m1"),
     "MXFP8 GEMM": partial(scaled_product, "e4m3"),
 }

@@ -27,7 +27,8 @@ void keep_best(std::vector<Trace>& traces, const Request& request) {
   const double size = wave_lanes(request.profile.program.kernel.control) /
                       (request.level == numerics::VectorLevel::avx512 ? 64.0 : 32.0);
   const auto cost_of = [&](const Trace& trace) {
-    return cost::trace + size * trace.size * (trace.end == nullptr ? cost::loop_operation : cost::operation);
+    return cost::trace +
+           size * trace.size * (trace.end == nullptr ? cost::loop_operation : cost::operation);
   };
   const auto gain = [&](const Trace& trace) {
     return static_cast<double>(trace.samples) * request.runs * size * cost::saved_each_step;
@@ -67,11 +68,7 @@ class Engine {
       remove_unused(function);
       if (request.everything && verifyModule(module, &llvm::errs()))
         fail(ErrorKind::internal, "the JIT made invalid code");
-      const auto t0 = clock(); // DEBUG
-      auto object = checked(llvm::orc::SimpleCompiler(machine)(module));
-      if (getenv("JIT_TIME")) fmt::print(stderr, "[{}{} {:.1f}ms]", trace.end ? "" : "L", trace.size, (clock() - t0) / 1e3); // DEBUG
-      if (getenv("JIT_DUMP")) { std::error_code e; llvm::raw_fd_ostream(fmt::format("/tmp/jit{}.o", names_ - 1), e) << object->getBuffer(); } // DEBUG
-      check(jit_->addObjectFile(code, std::move(object)));
+      check(jit_->addObjectFile(code, checked(llvm::orc::SimpleCompiler(machine)(module))));
 
       Site& head = profile.sites[profile.index_of(trace.head().step)];
       head.compiled = checked(jit_->lookup(module.getName())).toPtr<Handler>();
@@ -92,6 +89,10 @@ class Engine {
     // It has left the stack by the time any handler can throw.
     function.setDoesNotThrow();
     function.addFnAttr("prefer-vector-width", "512");
+    // Each trace starts a page, and without this they would compete for the same sets of a cache.
+    llvm::Type* padding =
+        llvm::ArrayType::get(llvm::Type::getInt8Ty(context_), names_ * 576 % 4096);
+    function.setPrefixData(llvm::Constant::getNullValue(padding));
     return function;
   }
 

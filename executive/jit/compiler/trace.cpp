@@ -16,11 +16,11 @@ using Role = Node::Role;
 using Kind = ir::Operand::Kind;
 
 /// Compile time grows faster than a trace's size. Only a loop gains much from being in one piece.
-constexpr unsigned largest_loop = 400, largest_run = 100;
+constexpr unsigned largest_loop = 400, largest_run = 170;
 /// The interpreter runs a larger op nearly as fast.
 constexpr unsigned largest_op = 48;
-/// The size of a step that may leave its trace.
-constexpr unsigned tested_size = 8;
+/// The size of a branch, with the code that leaves the trace there.
+constexpr unsigned branch_size = 8;
 constexpr std::size_t shortest = 3;
 
 std::optional<Role> role_of(const Site& site, LaneFunctions& lane_functions) {
@@ -73,8 +73,8 @@ class Finder {
          ++i) {
       if (covered_[i] || (profile_.sites[i].count == 0 && !everything)) continue;
       Trace trace = follow(&profile_.sites[i], largest_loop);
-      if (trace.end != nullptr && trace.size > largest_run)
-        trace = follow(&profile_.sites[i], largest_run);
+      const unsigned limit = largest_run * 32 / lanes_;
+      if (trace.end != nullptr && trace.size > limit) trace = follow(&profile_.sites[i], limit);
       for (const Node& node : trace.nodes) covered_[index(node.site)] = true;
       if (trace.nodes.size() < shortest) continue;
       find_indices(trace);
@@ -95,10 +95,11 @@ class Finder {
     const ir::Instruction& source = *node.site->source;
     if (node.role == Role::elementwise)
       return source.is_scalar() ? 1 : lane_functions_.size(source);
-    if (node.role == Role::access)
-      return tested_size *
-             (source.is_scalar() || node.reach->offsets.empty() ? 1 : node.reach->count);
-    return node.role == Role::branch || node.role == Role::set_active ? tested_size : 1;
+    if (node.role == Role::access) {
+      const unsigned each = node.reach->way == Reach::Way::shuffled ? 4 : 12;
+      return each * (source.is_scalar() || node.reach->offsets.empty() ? 1 : node.reach->count);
+    }
+    return node.role == Role::branch || node.role == Role::set_active ? branch_size : 1;
   }
 
   /// Returns false if lanes mostly part ways here.

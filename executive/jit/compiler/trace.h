@@ -43,7 +43,7 @@ struct Trace {
   const Site* end = nullptr;  ///< Where it goes on, or null if it loops.
   bool all = false;           ///< It is entered with every lane active.
   bool numeric = true;        ///< Its arithmetic has been sampled, and has met no NaN.
-  unsigned size = 0;  ///< About how many operations on whole waves it takes.
+  unsigned size = 0;          ///< About how many operations on whole waves it takes.
   u64 samples = 0;            ///< Of all its steps.
 
   [[nodiscard]] const Site& head() const { return *nodes.front().site; }
@@ -56,8 +56,7 @@ std::vector<Trace> find_traces(const Profile& profile, bool everything,
                                LaneFunctions& lane_functions);
 
 /// For each register, whether the prologue gives it one value in all lanes.
-std::vector<bool> uniform_registers(const Profile& profile,
-                                    LaneFunctions& lane_functions);
+std::vector<bool> uniform_registers(const Profile& profile, LaneFunctions& lane_functions);
 
 /// How far one access lies from another that has the same address register.
 s64 distance(const Node& from, const Node& to);

@@ -295,12 +295,16 @@ unsigned LaneFunctions::size(const ir::Instruction& instruction) {
   constexpr unsigned lanes = 8;
   llvm::Module scratch("scratch", module_->getContext());
   llvm::IRBuilder<> builder(scratch.getContext());
-  const std::vector<llvm::Type*> types(function->arg_size() - 1, llvm::FixedVectorType::get(builder.getInt32Ty(), lanes));
-  llvm::Function* trial = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), types, false), llvm::GlobalValue::ExternalLinkage, "", scratch);
+  const std::vector<llvm::Type*> types(function->arg_size() - 1,
+                                       llvm::FixedVectorType::get(builder.getInt32Ty(), lanes));
+  llvm::Function* trial =
+      llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), types, false),
+                             llvm::GlobalValue::ExternalLinkage, "", scratch);
   builder.SetInsertPoint(llvm::BasicBlock::Create(scratch.getContext(), "", trial));
   std::vector<Value*> inputs, numbers;
   for (llvm::Argument& argument : trial->args()) inputs.push_back(&argument);
-  const auto results = widen(builder, *function, instruction.mode, inputs, lanes, instruction.op->has(ir::trait::rounds) ? &numbers : nullptr);
+  const auto results = widen(builder, *function, instruction.mode, inputs, lanes,
+                             instruction.op->has(ir::trait::rounds) ? &numbers : nullptr);
   llvm::SetVector<Value*> needed(results.begin(), results.end());
   unsigned count = 1;
   for (std::size_t i = 0; i < needed.size(); ++i) {

@@ -21,7 +21,8 @@ class LaneFunctions {
 
   /// Null if the op has no lane function, or one that loops or calls.
   const llvm::Function* find(const ir::Instruction& instruction);
-  /// About how many operations that function has under the instruction's mode, or 0 if there is none.
+  /// About how many operations that function has under the instruction's mode, or 0 if there is
+  /// none.
   unsigned size(const ir::Instruction& instruction);
 
  private:

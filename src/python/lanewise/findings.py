@@ -20,7 +20,8 @@ class Occurrence:
 
 
 def _occurrence(fields: dict[str, Any]) -> Occurrence:
-    return Occurrence(**fields | {key: tuple(fields[key]) for key in ("block", "lanes")})
+    fields = fields | {key: tuple(fields[key]) for key in ("block", "lanes")}
+    return Occurrence(**fields)
 
 
 @dataclass(frozen=True)
