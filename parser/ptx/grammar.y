@@ -65,7 +65,7 @@ static void ptx_error(const Span* at, void*, SyntaxBuilder& b, std::string_view 
 
 %%
 
-module: version TARGET names items { b.syntax.targets = $3->items; };
+module: version TARGET names items { b.syntax.targets = $3->items; b.end_module(); };
 version: VERSION FLOAT { b.syntax.version = $2; };
 items: %empty | items item;
 
@@ -154,13 +154,10 @@ statement:
   | guard NAME modifiers operands ';'      { b.add_instruction({@1.begin, @4.end}, $1, $2, $3, $4); };
 prototype_results: parameters { $$ = &b.syntax.signature_pool.emplace_back(Signature{b.take_declared()}); };
 location:
-    LOC INTEGER INTEGER INTEGER {
-      b.source_line = {static_cast<u32>($2->bits), static_cast<u32>($3->bits)};
-      for (Expression* number : {$2, $3, $4}) b.recycle(number);
-    }
+    LOC INTEGER INTEGER INTEGER { b.source_lines.move_to(b.position_of($2, $3, $4)); }
   | location ',' NAME NAME
   | location ',' NAME NAME '+' INTEGER
-  | location ',' NAME INTEGER INTEGER INTEGER;
+  | location ',' NAME INTEGER INTEGER INTEGER { b.source_lines.set_caller(b.position_of($4, $5, $6)); };
 guard:
     '@' NAME             { $$ = $2; }
   | '@' '!' NAME         { $$ = b.unary('!', $3, @2); };

@@ -249,7 +249,7 @@ void SyntaxBuilder::add_declared_to_module() {
 }
 
 void SyntaxBuilder::begin_function(const Expression* linkage, bool is_entry) {
-  source_line = {};
+  source_lines.current() = {};
   syntax.functions.push_back({.is_entry = is_entry,
                               .linkage = linkage != nullptr ? linkage->items : Expressions{},
                               .body = std::pmr::deque<Statement>(&syntax.arena->memory)});
@@ -271,7 +271,7 @@ void SyntaxBuilder::add_instruction(Span span, const Expression* guard, Expressi
                                     const Expression* modifiers, Expression* operands) {
   Statement& statement = add(Statement::Kind::instruction, span);
   statement.guard = guard;
-  statement.source = source_line;
+  statement.source = source_lines.current();
   statement.name = opcode->text;
   statement.name_offset = opcode->offset;
   statement.operands = operands->items;
@@ -281,6 +281,18 @@ void SyntaxBuilder::add_instruction(Span span, const Expression* guard, Expressi
   std::string& joined = syntax.text_pool.emplace_back(statement.name);
   for (const Expression* modifier : modifiers->items) joined += modifier->text;
   statement.name = joined;
+}
+
+SourceLines::Position SyntaxBuilder::position_of(Expression* file, Expression* line, Expression* column) {
+  for (Expression* number : {file, line, column}) recycle(number);
+  return {static_cast<u32>(file->bits), static_cast<u32>(line->bits), static_cast<u32>(column->bits)};
+}
+
+void SyntaxBuilder::end_module() {
+  if (!source_lines.choose_lines(syntax.files)) return;
+  for (Function& each : syntax.functions) {
+    for (Statement& statement : each.body) statement.source = source_lines.resolved(statement.source);
+  }
 }
 
 void SyntaxBuilder::open(Span span) {

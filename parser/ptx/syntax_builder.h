@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "parser/ptx/source_lines.h"
 #include "parser/ptx/syntax.h"
 
 namespace lanewise::parser::ptx {
@@ -48,11 +49,14 @@ class SyntaxBuilder {
                        const Expression* modifiers, Expression* operands);
   void open(Span span);
   void close(Span span);
+  /// The three numbers of a `.loc`, which it takes back.
+  SourceLines::Position position_of(Expression* file, Expression* line, Expression* column);
+  void end_module();
 
   const SourceText& source;
   Syntax syntax;
   Expressions words;
-  ir::SourceLine source_line;
+  SourceLines source_lines;
   u32 position = 0;   ///< The scanner's.
   u32 opened_at = 0;  ///< The start of the comment or section that the scanner is in.
 

@@ -37,8 +37,9 @@ code, td { font: 13px/1.45 ui-monospace, monospace; } code { overflow-wrap: anyw
 .wide { overflow-x: auto; } table { border-collapse: collapse; width: 100%; }
 th { font-size: 13px; font-weight: 600; border-bottom: 1px solid var(--rule); }
 th, td { padding: 2px 8px; text-align: right; white-space: nowrap; vertical-align: top; }
+td.text:has(+ .text), td.text + .text { width: 50%; }
 tbody tr:hover { background: var(--panel); } .left { text-align: left; }
-td.text { text-align: left; white-space: pre-wrap; overflow-wrap: anywhere; width: 100%; min-width: 20em; tab-size: 4; }
+td.text { text-align: left; white-space: pre-wrap; overflow-wrap: anywhere; width: 100%; min-width: 18em; tab-size: 4; }
 td.bad { color: var(--over); font-weight: 700; } td.small { color: var(--lost); font-weight: 700; }
 tr.eventful { background: color-mix(in srgb, var(--over) 8%, transparent); }
 .figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 440px), 1fr)); gap: 16px; }
@@ -102,7 +103,7 @@ std::string write_matrices(std::span<const Row> rows) {
     if (row.total.kind != Kind::matrix) continue;
     const RoundingError& error = row.total.error;
     html += table_row(cell("left", row.place()) + cell("text", row.name()) +
-                          cell("left", error.largest == 0 ? "" : largest_error(error)),
+                          cell("text", error.largest == 0 ? "" : largest_error(error)),
                       row.total);
   }
   if (html.empty()) return {};

@@ -200,9 +200,12 @@ TEST(Checks, CountRepeatsAndGiveJson) {
   const std::string text = std::string(ptx_head) + R"(  .loc 1 12 1
   setp.eq.u32 %p, %t, 37; @%p st.shared.u16 [tile+6], 1;
   .loc 1 34 1
+  .loc 2 500 1, function_name a, inlined_at 1 34 1
+  .loc 2 600 1, function_name b, inlined_at 2 500 1
   setp.eq.u32 %p, %w, 2; @%p ld.shared.u32 %r0, [tile+4];
 }
 .file 1 "it's <here>.cu"
+.file 2 "/usr/local/cuda/include/cuda_fp16.hpp"
 )";
   const std::vector<Finding> findings =
       findings_of(device, device.load(Image(text, "k.ptx")).kernel("k"), 3, 96);
