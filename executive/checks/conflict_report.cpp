@@ -52,7 +52,8 @@ void Conflicts::note(const Cell& cell, Record earlier, bool lacks_proxy_fence) {
   const auto lanes = [&](Record record) { return layout_.lanes(record, bytes); };
   u64 later_lanes = lanes(later);
   // The sweep leaves out lanes between two that have the same address.
-  for (const unsigned lane : SetBits{patch.lanes})
+  const bool stores = patch.writes && !layout_.site_of(later).ordering.is_strong();
+  for (const unsigned lane : SetBits{stores ? 0 : patch.lanes})
     later_lanes |= u64{address - patch.address - patch.offsets[lane] < patch.bytes} << lane;
   const auto found = std::ranges::find(
       found_, layout_.site(earlier), [&](const Found& each) { return layout_.site(each.earlier); });

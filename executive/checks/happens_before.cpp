@@ -89,7 +89,7 @@ bool HappensBefore::precedes_otherwise(Record earlier, Record later, State& wave
   const u32 index = layout_.index_of(earlier);
   // CUTLASS relies on both: a relaxed barrier for the cluster publishes new mbarriers, and tensor
   // memory is freed with no wait for its last loads.
-  if (first.makes_mbarrier && time < cluster_met_) return true;
+  if (first.makes_mbarrier && precedes_cluster_barrier(time)) return true;
   if (first.channel == Channel::tensor_loads && second.channel == Channel::plain)
     return wave.known.covers({index, time, event.lanes});
   // The products of tcgen05 run in the order in which they were started, whoever started them.

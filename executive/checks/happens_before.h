@@ -74,6 +74,7 @@ class HappensBefore {
   /// Gives what all waves of the block now know, if all of them waited.
   const Clock* complete(const Block& block, u32 barrier, u32 waiting, bool whole);
   void complete_cluster_barrier();
+  [[nodiscard]] bool precedes_cluster_barrier(u32 time) const { return time < cluster_met_; }
   void leave_cluster_barrier(const Frame& frame);
   void reset_mbarrier(const std::byte* host);
   u32 actor_of_mbarrier(const Frame& frame, const std::byte* host);

@@ -39,6 +39,7 @@ Role role_of(const ir::Kernel& kernel, const ir::Instruction& each) {
   if (each.is(op::async_wait)) return Role::wait;
   if (each.is(op::commit_products)) return Role::commit_products;
   if (each.is(op::wait_products)) return Role::wait_products;
+  if (each.is(op::exit) && kernel.ranked_shared) return Role::exit;
   return each.is(op::heap_allocate) ? Role::allocate : Role::none;
 }
 
@@ -92,11 +93,13 @@ MemoryCheck::MemoryCheck(const MemoryPlan& plan, LaunchMemory& shared, const Clu
       shared_(shared),
       selection_(selection),
       log_(log),
-      conflicts_(shared.layout, order, shared.pages, cluster) {}
+      conflicts_(shared.layout, order, shared.pages, cluster),
+      visits_(shared.layout, order, log) {}
 
 void MemoryCheck::start(u64 rank) {
   order.start(rank);
   conflicts_.start();
+  visits_.start();
   unsignalled_.clear();
   for (HeldRead& read : held_reads_) read.patch.lanes = 0;
   quiet_ = false;
@@ -156,6 +159,8 @@ void MemoryCheck::check(const Frame& frame, const Conflicts::Access& access) {
   const Site& site = shared_.layout.site_of(access.record);
   if (frame.wave.lockstep || site.channel != Channel::plain || site.ordering.signals)
     return conflicts_.check(access);
+  if (access.patch.memory == Memory::shared && access.patch.address >> block_address_bits != frame.wave.block.rank && selection_.race)
+    visits_.note(frame, access.patch, access.record);
   wave.unjoined |= frame.active;
   if ((access.patch.lanes & wave.uninformed) == 0) return conflicts_.check(access);
   Patch part = access.patch;
@@ -232,6 +237,8 @@ void MemoryCheck::before(const Frame& frame, Footprint& footprint, const Counter
     case Role::fence:
       return order.fence(frame,
                          frame.wave.launch.program.kernel.origins[frame.source().origin].ordering);
+    case Role::exit:
+      return visits_.leave(frame);
     case Role::commit:
       return order.commit(frame, channel_of_group(frame));
     case Role::wait:

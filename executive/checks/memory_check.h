@@ -4,6 +4,7 @@
 #include "executive/checks/conflicts.h"
 #include "executive/checks/passed_reads.h"
 #include "executive/checks/targets.h"
+#include "executive/checks/visits.h"
 
 namespace lanewise::executive::checks {
 
@@ -22,6 +23,7 @@ struct MemoryPlan {
     commit_products,
     wait_products,
     allocate,
+    exit,
   };
 
   MemoryPlan(const ir::Kernel& kernel, bool late_reads, std::vector<Interest>& interests);
@@ -88,6 +90,7 @@ class MemoryCheck {
   const Selection selection_;
   Log& log_;
   Conflicts conflicts_;
+  Visits visits_;
   std::vector<HeldRead> held_reads_;  ///< Empty until one is needed.
   std::vector<Patch> unsignalled_;    ///< Of a bulk copy that has yet to tell its mbarrier.
   std::vector<std::byte> bulk_data_;  ///< What a bulk store has read and has yet to write.
