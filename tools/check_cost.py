@@ -19,7 +19,7 @@ class Cost:
     seconds: list[float] = field(default_factory=list)
     allocated: int = 0
     grown: int = 0
-    """The most bytes by which a launch made the process grow."""
+    """By how many bytes the first launch made the process grow, apart from its code."""
 
 
 def resident_bytes(name: str) -> int:
@@ -39,11 +39,11 @@ def measure(libraries: str, case: Case, checks: str) -> Cost:
         if not cost.seconds:
             ctypes.CDLL(None).malloc_trim(0)
             Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-        before, start = resident_bytes("VmRSS"), time.process_time()
+        before, start = resident_bytes("VmRSS") - resident_bytes("RssFile"), time.process_time()
         call(name, *arguments)
         call("DeviceSynchronize")
         cost.seconds.append(time.process_time() - start)
-        cost.grown = cost.grown or resident_bytes("VmHWM") - before
+        cost.grown = cost.grown or resident_bytes("VmHWM") - resident_bytes("RssFile") - before
 
     driver.call = watched_call
     driver.run(case, case["code"].read_bytes(), LAUNCHES)

@@ -159,7 +159,8 @@ void MemoryCheck::check(const Frame& frame, const Conflicts::Access& access) {
   const Site& site = shared_.layout.site_of(access.record);
   if (frame.wave.lockstep || site.channel != Channel::plain || site.ordering.signals)
     return conflicts_.check(access);
-  if (access.patch.memory == Memory::shared && access.patch.address >> block_address_bits != frame.wave.block.rank && selection_.race)
+  if (access.patch.memory == Memory::shared &&
+      access.patch.address >> block_address_bits != frame.wave.block.rank && selection_.race)
     visits_.note(frame, access.patch, access.record);
   wave.unjoined |= frame.active;
   if ((access.patch.lanes & wave.uninformed) == 0) return conflicts_.check(access);

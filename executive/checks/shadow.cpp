@@ -52,6 +52,17 @@ Record* Page::crowd_plane(u32 actor, Arena& arena) {
   return (found != crowd.end() ? *found : crowd.emplace_back(actor, arena.take(splits))).plane;
 }
 
+void Page::trim(Arena& arena) {
+  const std::span pair = std::span(planes).subspan(reads, 2);
+  const auto is_empty = [&](const Record* plane) {
+    return plane == nullptr || std::all_of(plane, plane + (1 << splits), std::logical_not{});
+  };
+  if (!std::ranges::all_of(pair, is_empty)) return;
+  for (Record*& plane : pair) {
+    if (plane != nullptr) arena.give_back(std::exchange(plane, nullptr), splits);
+  }
+}
+
 void Page::clear(Arena& arena) {
   for (Record*& plane : planes) {
     if (plane != nullptr) arena.give_back(std::exchange(plane, nullptr), splits);

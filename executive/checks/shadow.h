@@ -42,6 +42,8 @@ struct Page {
     return planes[which];
   }
   Record* crowd_plane(u32 actor, Arena& arena);
+  /// Gives back the planes of reads if they have no record left.
+  void trim(Arena& arena);
   void clear(Arena& arena);
 
   void lock() {

@@ -103,6 +103,10 @@ class Conflicts::Sweep {
     const auto cell = [&] { return Cell{access_, *page_, address, record, place_of(lane, byte)}; };
     if constexpr (kind == Kind::write) {
       if (!write(index, record)) owner_.write(cell());
+      // An array that is updated in place is mostly done with a page when it reaches the page's
+      // end.
+      if (index + 1 == Page::bytes >> shift_ && access_.patch.memory == Memory::global)
+        page_->trim(owner_.arena_);
     } else if constexpr (kind == Kind::update) {
       if (!update(index, record)) owner_.update(cell());
     } else {

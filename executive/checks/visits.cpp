@@ -11,9 +11,10 @@ void Visits::start() {
 
 void Visits::note(const Frame& frame, const Patch& patch, Record record) {
   const unsigned lane = std::countr_zero(patch.lanes);
-  last_.insert_or_assign({patch.address >> block_address_bits, layout_.actor(record)},
-                         Visit{Party::of(frame, patch.writes ? "write" : "read", frame.active),
-                               record + layout_.lane_bits(lane), patch.address + patch.offsets[lane], patch.bytes});
+  last_.insert_or_assign(
+      {patch.address >> block_address_bits, layout_.actor(record)},
+      Visit{Party::of(frame, patch.writes ? "write" : "read", frame.active),
+            record + layout_.lane_bits(lane), patch.address + patch.offsets[lane], patch.bytes});
 }
 
 void Visits::leave(const Frame& frame) {
@@ -23,11 +24,13 @@ void Visits::leave(const Frame& frame) {
   for (const auto& [key, visit] : last_) {
     const Event event{key.second, layout_.time(visit.record), u64{1} << layout_.lane(visit.record)};
     const auto knows = [&](const Wave& wave) { return order_.state_of(wave).known.covers(event); };
-    if (order_.precedes_cluster_barrier(event.time) || std::ranges::any_of(frame.wave.block.cluster.blocks[key.first]->waves, knows))
+    if (order_.precedes_cluster_barrier(event.time) ||
+        std::ranges::any_of(frame.wave.block.cluster.blocks[key.first]->waves, knows))
       continue;
     if (Finding* finding = log_.note("race", visit.party, ends_.at(key.first))) {
-      finding->problem = fmt::format("a block may end before another block has accessed its {}",
-                                     log_.locate(*finding, Memory::shared, visit.address, visit.bytes));
+      finding->problem =
+          fmt::format("a block may end before another block has accessed its {}",
+                      log_.locate(*finding, Memory::shared, visit.address, visit.bytes));
     }
   }
 }

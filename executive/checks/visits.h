@@ -9,7 +9,8 @@ namespace lanewise::executive::checks {
 
 class Visits {
  public:
-  Visits(const Layout& layout, HappensBefore& order, Log& log) : layout_(layout), order_(order), log_(log) {}
+  Visits(const Layout& layout, HappensBefore& order, Log& log)
+      : layout_(layout), order_(order), log_(log) {}
 
   void start();
   /// For an access to the shared memory of another block.

@@ -283,15 +283,18 @@ void SyntaxBuilder::add_instruction(Span span, const Expression* guard, Expressi
   statement.name = joined;
 }
 
-SourceLines::Position SyntaxBuilder::position_of(Expression* file, Expression* line, Expression* column) {
+SourceLines::Position SyntaxBuilder::position_of(Expression* file, Expression* line,
+                                                 Expression* column) {
   for (Expression* number : {file, line, column}) recycle(number);
-  return {static_cast<u32>(file->bits), static_cast<u32>(line->bits), static_cast<u32>(column->bits)};
+  return {static_cast<u32>(file->bits), static_cast<u32>(line->bits),
+          static_cast<u32>(column->bits)};
 }
 
 void SyntaxBuilder::end_module() {
   if (!source_lines.choose_lines(syntax.files)) return;
   for (Function& each : syntax.functions) {
-    for (Statement& statement : each.body) statement.source = source_lines.resolved(statement.source);
+    for (Statement& statement : each.body)
+      statement.source = source_lines.resolved(statement.source);
   }
 }
 

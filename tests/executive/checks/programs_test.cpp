@@ -195,6 +195,17 @@ constexpr const char* ptx_head = R"(.version 8.0
   ld.param.u64 %data, [data]; mov.u32 %t, %tid.x; shr.u32 %w, %t, 5;
 )";
 
+TEST(Checks, NameAnArrayThatTheHostHasFreed) {
+  const Device device = checking_device("sm_90", "none");
+  const Kernel kernel =
+      device.load(Image(std::string(ptx_head) + "st.global.u32 [%data], 1; }")).kernel("k");
+  const u64 stale = device.allocate(64, "old").address();
+  const Buffer fresh = device.allocate(64);
+  kernel.launch({{1}, {1}}, {fresh});
+  EXPECT_THAT([&] { kernel.launch({{1}, {1}}, {stale}); },
+              Fails(ErrorKind::illegal_address, {"old", "has been freed"}));
+}
+
 TEST(Checks, CountRepeatsAndGiveJson) {
   const Device device = checking_device("sm_90");
   const std::string text = std::string(ptx_head) + R"(  .loc 1 12 1

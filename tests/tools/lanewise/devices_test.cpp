@@ -105,6 +105,17 @@ TEST_F(RoundTrip, TracesChosenThreads) {
     expect_failure(run(fmt::format("--trace {}", bad)), 2, "cannot trace");
 }
 
+TEST_F(Command, ChecksUnlessToldNotTo) {
+  const std::string run = "run " LANEWISE_SOURCE_DIR "/examples/reverse.ptx -b 64 s32[64]:iota";
+  expect_failure(run, 4, "race: two waves read and write",
+                 "LANEWISE_CHECK= LANEWISE_FINDINGS=found");
+  EXPECT_THAT(read("found"), ::testing::StartsWith(R"({"check":"race","kernel":"reverse",)"));
+  EXPECT_THAT(output(run, "LANEWISE_CHECK=wait"), HasSubstr("ran reverse"));
+  expect_failure(run, 2, "LANEWISE_CHECK is 'races'", "LANEWISE_CHECK=races");
+  expect_failure(run, 4, "cannot write the findings",
+                 "LANEWISE_CHECK=all LANEWISE_FINDINGS=no/found");
+}
+
 TEST_F(Command, TracesBranchesAndTheLastInstructionBeforeAFault) {
   write("k.ptx", R"(.version 8.0
 .target sm_80
