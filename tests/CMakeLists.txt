@@ -89,7 +89,9 @@ endif()
 if(TARGET lanewise_python)
   add_test(NAME python COMMAND ${LANEWISE_PYTHON} -B -m pytest -q -p no:cacheprovider
                                ${CMAKE_CURRENT_SOURCE_DIR}/python)
-  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  add_test(NAME oracles COMMAND ${LANEWISE_PYTHON} -B
+           ${PROJECT_SOURCE_DIR}/tools/oracles/check_converter.py $<TARGET_FILE:lanewise_oracles> --quick)
+  set_tests_properties(python oracles PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
 endif()
 if(NOT LANEWISE_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${CMAKE_COMMAND}

@@ -21,6 +21,7 @@ def to_e4m3(x):
     return x.astype(ml_dtypes.float8_e4m3fn)
 
 
+@np.errstate(over="ignore")
 def twice(x):
     return to_e4m3(x.astype(np.float16))
 
@@ -72,7 +73,7 @@ def test_counts_agree_with_a_plain_comparison():
         seen.append(x.copy())
         return twice(x)
 
-    report = fuzz.cast(recorded, "f32", "e4m3", shards=1021, only_shards=[254])
+    report = fuzz.cast(recorded, "f32", "e4m3", shards=1021, only_shards=[1004])
     inputs = np.concatenate(seen[1:])  # The first call is the probe for other rules.
     exact, got = to_e4m3(inputs), twice(inputs)
     wrong = (exact.view("u1") != got.view("u1")) & ~(np.isnan(exact) & np.isnan(got))

@@ -129,7 +129,9 @@ class Oracles:
         rounding = "nearest_away" if to == "e8m0" else "nearest_even"
         if (conversion.rounding, conversion.overflow) != (rounding, "special") or to == "tf32":
             return None
-        counts = values > 0 if to in NO_SIGN else True
+        # It also takes every subnormal f32 above 2^-127 up to 2^-126, where MPFR does not.
+        least = 2.0**-126 if to == "e8m0" else 2.0**-1074
+        counts = values >= least if to in NO_SIGN else True
         return values.astype(np.float32).astype(FORMATS[to]).astype(np.float64), counts
 
     def nvidia(self, conversion: Conversion, codes: Codes, _: Values) -> tuple[Values, Any] | None:
