@@ -58,10 +58,9 @@ bool has_one_high_word(const u32* high, u64 lanes, unsigned count) {
   u32 differing = 0;
   for (unsigned lane = 0; lane < count; ++lane) differing |= high[lane] ^ first;
   if (differing == 0) return true;
-  for (const unsigned lane : SetBits{lanes}) {
-    if (high[lane] != first) return false;
-  }
-  return true;
+  differing = 0;
+  for (const unsigned lane : SetBits{lanes}) differing |= high[lane] ^ first;
+  return differing == 0;
 }
 
 /// The address in the cluster's shared memory, if the byte is there.

@@ -91,7 +91,7 @@ class Search {
   /// Returns false if the instruction makes another use of the value.
   bool pass(Path& path, const Instruction& each) {
     const auto is_held = [&](Operand operand) { return holds(path, operand); };
-    const auto first_use = std::ranges::find_if(each.inputs, is_held);
+    const Operand* first_use = std::ranges::find_if(each.inputs, is_held);
     const bool uses = first_use != each.inputs.end();
     if ((uses && path.is_late) || (each.guard && is_held(each.guard->mask))) return false;
     if (uses && each.is(op::store) && each.space == ir::Space::global &&

@@ -20,7 +20,7 @@ bool may_write_shared(const ir::Instruction& each) {
   const Shape::Kind kind = Shape::of(each).kind;
   if (kind == Shape::Kind::read || each.op->name.starts_with("buffer_")) return false;
   return each.space != ir::Space::global ||
-         !(each.is(ir::op::store) || kind == Shape::Kind::update);
+         (!each.is(ir::op::store) && kind != Shape::Kind::update);
 }
 
 }  // namespace

@@ -111,6 +111,27 @@ bool takes_lock(const Instruction& instruction) {
          (how == ir::Combine::exchange || how == ir::Combine::compare_exchange);
 }
 
+/// All but its channel and its direction.
+Site site_of(const ir::Kernel& kernel, const Instruction& instruction) {
+  const Shape shape = Shape::of(instruction);
+  Site site{.origin = instruction.origin, .ordering = kernel.origins[instruction.origin].ordering};
+  if (std::has_single_bit(shape.bytes)) site.lane_shift = std::countr_zero(shape.bytes);
+  if (shape.kind == Shape::Kind::update && !site.ordering.is_strong())
+    site.ordering.order = Order::relaxed;
+  if (instruction.is(op::mbarrier_init) || (instruction.is(op::store) && site.ordering.signals))
+    site.ordering = {};
+  site.whole_warp = instruction.op->has(ir::trait::suspends) && !instruction.is(op::mbarrier_test);
+  site.whole_warp |= site.ordering.whole_warp;
+  site.only_reads_global = instruction.is(op::load) && instruction.space == ir::Space::global &&
+                           !site.ordering.is_strong();
+  site.only_reads_shared = (instruction.is(op::load) || instruction.is(op::load_matrix)) &&
+                           instruction.space == ir::Space::shared;
+  site.is_scalar = instruction.is_scalar();
+  site.makes_mbarrier = instruction.is(op::mbarrier_init);
+  site.polls = kernel.control == ir::Control::lockstep && takes_lock(instruction);
+  return site;
+}
+
 }  // namespace
 
 Sites::Sites(const ir::Kernel& kernel, bool late_reads) : list(2), first(kernel.code.size()) {
@@ -129,25 +150,8 @@ Sites::Sites(const ir::Kernel& kernel, bool late_reads) : list(2), first(kernel.
            "kernel '{}' has over {} accesses to memory, too many to check; set LANEWISE_CHECK=none",
            kernel.name, most_sites / 2);
     }
-    const Shape shape = Shape::of(instruction);
-    Site site{.origin = instruction.origin,
-              .ordering = kernel.origins[instruction.origin].ordering};
-    if (std::has_single_bit(shape.bytes)) site.lane_shift = std::countr_zero(shape.bytes);
-    if (shape.kind == Shape::Kind::update && !site.ordering.is_strong())
-      site.ordering.order = Order::relaxed;
-    if (instruction.is(op::mbarrier_init) || (instruction.is(op::store) && site.ordering.signals))
-      site.ordering = {};
-    site.whole_warp =
-        instruction.op->has(ir::trait::suspends) && !instruction.is(op::mbarrier_test);
-    site.whole_warp |= site.ordering.whole_warp;
-    site.only_reads_global = instruction.is(op::load) && instruction.space == ir::Space::global &&
-                             !site.ordering.is_strong();
-    site.only_reads_shared = !late_reads &&
-                             (instruction.is(op::load) || instruction.is(op::load_matrix)) &&
-                             instruction.space == ir::Space::shared;
-    site.is_scalar = instruction.is_scalar();
-    site.makes_mbarrier = instruction.is(op::mbarrier_init);
-    site.polls = lockstep && takes_lock(instruction);
+    Site site = site_of(kernel, instruction);
+    site.only_reads_shared &= !late_reads;
     has_tensor_memory |= instruction.op->name.starts_with("tmem_");
     has_polls |= site.polls;
     listens |= site.ordering.is_strong() && !site.ordering.signals &&

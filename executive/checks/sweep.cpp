@@ -27,6 +27,8 @@ class Conflicts::Sweep {
     // Of lanes that read or update one place, the first and the last stand for all.
     const u64 same = kind == Kind::write ? 0 : patch.apart_by(0);
     const u64 lanes = patch.lanes & ~(same & same >> 1);
+    if (patch.memory == Memory::global && patch.highest - patch.lowest >= far_apart)
+      prefetch(lanes);
     patch.for_each_run(lanes, [&](unsigned lane, u32 bytes) __attribute__((always_inline)) {
       const u64 start = base + patch.offsets[lane];
       if (bytes == cell_bytes_ && (start ^ page_start_) < Page::bytes && (start & (bytes - 1)) == 0)
@@ -48,6 +50,20 @@ class Conflicts::Sweep {
   }
 
  private:
+  static constexpr u32 far_apart = 1 << 18;
+
+  /// Lets the misses of a scatter overlap, as those of its data do.
+  void prefetch(u64 lanes) const {
+    for (const unsigned lane : SetBits{lanes}) {
+      const u64 address = access_.patch.address + access_.patch.offsets[lane];
+      Page& page = owner_.global_.page(address);
+      const auto lock = locks_ ? std::unique_lock(page) : std::unique_lock<Page>();
+      for (const Record* plane : std::span(page.planes).first(2)) {
+        if (plane != nullptr) __builtin_prefetch(plane + (address % Page::bytes >> page.shift()));
+      }
+    }
+  }
+
   void leave_page() {
     if (locks_ && page_ != nullptr) page_->unlock();
     page_ = nullptr;

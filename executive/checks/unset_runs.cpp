@@ -55,6 +55,46 @@ boost::container::static_vector<Place, 2> places_of(Slot slot, const Program& pr
   return {{false, UnsetRegisters::wide_offset(slot, program.layout)}};
 }
 
+PlaceSet places_of(Slots slots, const Program& program) {
+  PlaceSet places;
+  for (const Slot slot : slots) {
+    for (const Place place : places_of(slot, program)) places.insert(place);
+  }
+  return places;
+}
+
+/// What a run reads before it writes it, and what else it writes that may be read later. `reads`
+/// counts those of each register in the whole kernel.
+std::pair<PlaceSet, PlaceSet> places_of_run(const UnsetPlan& plan, const UnsetPlan::Run& run,
+                                            const Program& program, std::span<const u32> reads) {
+  const ir::Kernel& kernel = program.kernel;
+  boost::container::flat_map<u32, u32> reads_inside;
+  for (const Instruction& each : std::span(kernel.code).subspan(run.begin, run.end - run.begin)) {
+    for (const ir::Operand input : each.inputs) {
+      if (input.is_register()) ++reads_inside[input.value];
+    }
+  }
+  PlaceSet read, known, written;
+  for (u32 at = run.begin; at < run.end; ++at) {
+    const UnsetPlan::Row& row = plan.rows[at];
+    for (const Place place :
+         places_of(Slots(plan.steering(row).data(), row.steering + row.inputs), program)) {
+      if (known.insert(place).second) read.insert(place);
+    }
+    const Instruction& each = kernel.code[at];
+    for (const Slot slot : plan.results(row)) {
+      const u32 number = each.results[slot.operand - each.inputs.size()].value;
+      const bool outlives = kernel.registers[number].life == ir::Register::Life::pinned ||
+                            reads_inside[number] != reads[number];
+      for (const Place place : places_of(slot, program)) {
+        known.insert(place);
+        if (outlives && !read.contains(place)) written.insert(place);
+      }
+    }
+  }
+  return {read, written};
+}
+
 }  // namespace
 
 void UnsetPlan::find_runs(const ir::Kernel& kernel, std::vector<Interest>& interests) {
@@ -83,32 +123,7 @@ void UnsetPlan::place_runs(const Program& program) {
     return Places{std::span(offsets).first(wide), std::span(offsets).subspan(wide)};
   };
   for (Run& run : runs) {
-    boost::container::flat_map<u32, u32> reads_inside;
-    for (u32 at = run.begin; at < run.end; ++at) {
-      for (const ir::Operand input : kernel.code[at].inputs) {
-        if (input.is_register()) ++reads_inside[input.value];
-      }
-    }
-    PlaceSet read, known, written;
-    for (u32 at = run.begin; at < run.end; ++at) {
-      for (const Slots slots : {steering(rows[at]), inputs(rows[at])}) {
-        for (const Slot slot : slots) {
-          for (const Place place : places_of(slot, program)) {
-            if (known.insert(place).second) read.insert(place);
-          }
-        }
-      }
-      const Instruction& each = kernel.code[at];
-      for (const Slot slot : results(rows[at])) {
-        const u32 number = each.results[slot.operand - each.inputs.size()].value;
-        const bool outlives = kernel.registers[number].life == ir::Register::Life::pinned ||
-                              reads_inside[number] != reads[number];
-        for (const Place place : places_of(slot, program)) {
-          known.insert(place);
-          if (outlives && !read.contains(place)) written.insert(place);
-        }
-      }
-    }
+    const auto [read, written] = places_of_run(*this, run, program, reads);
     run.read = keep(read);
     run.written = keep(written);
   }

@@ -85,7 +85,8 @@ u32 wait_for_sum(const Timing& a, const Timing& b, bool same_registers, bool new
   const bool narrow = b.matrix == Matrix::narrow;
   if (a.matrix == Matrix::f64) {
     if (a.passes == 2) return (same_registers ? a.name == b.name : !narrow) ? 4 : 0;
-    return same_registers || narrow ? 0 : 9 + (newer ? 8 : 0);
+    if (same_registers || narrow) return 0;
+    return newer ? 17 : 9;
   }
   if (same_registers) return a.passes == 2 ? 2 : 0;
   if (a.matrix == Matrix::f32) return narrow ? 0 : a.passes;

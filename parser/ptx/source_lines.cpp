@@ -18,8 +18,8 @@ bool SourceLines::choose_lines(const ir::SourceFiles& files) {
                                       "/lib/clang/", "/triton/language/"};
   std::set<u32> libraries;
   for (const auto& [number, path] : files) {
-    if (std::ranges::any_of(folders,
-                            [&](const char* folder) { return path.find(folder) != path.npos; }))
+    if (std::ranges::any_of(
+            folders, [&](const char* folder) { return path.find(folder) != std::string::npos; }))
       libraries.insert(number);
   }
   for (Call& call : calls_) {
