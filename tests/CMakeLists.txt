@@ -42,7 +42,7 @@ function(lanewise_tests folder)
 endfunction()
 
 lanewise_tests(async cuda)
-lanewise_tests(executive/checks)
+lanewise_tests(executive/checks ONCE)
 lanewise_tests(executive/interpreter)
 if(LANEWISE_JIT)
   lanewise_tests(executive/jit)
