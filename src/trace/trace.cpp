@@ -172,8 +172,8 @@ class TraceObserver final : public executive::Observer {
     parts_.resize(code.size());
     for (std::size_t first = 0, end = 0; first < code.size(); first = end) {
       while (end < code.size() && code[end].origin == code[first].origin) ++end;
-      // The entry's directive stands for the constants that it sets up.
-      if (kernel.origins[code[first].origin].text.starts_with('.')) continue;
+      // The kernel's entry has a directive or a remark in place of an instruction's text.
+      if (kernel.origins[code[first].origin].text.find_first_of(".(") == 0) continue;
       const bool for_whole_wave = kernel.control == ir::Control::lockstep &&
                                   std::none_of(&code[first], &code[end - 1] + 1, touches_lanes);
       bool is_last = true;
