@@ -84,7 +84,9 @@ source_file:
   | SOURCE_FILE INTEGER STRING STRING { b.syntax.files[$2->bits] = path_in_quotes($4->text, $3->text); }
   | source_file ',' INTEGER;
 pragma: PRAGMA strings ';';
-strings: STRING | strings ',' STRING;
+strings:
+    STRING             { b.add_pragma($1); }
+  | strings ',' STRING { b.add_pragma($3); };
 
 names:
     NAME                 { $$ = b.append(b.make(Kind::list, @$), $1); }

@@ -81,6 +81,7 @@ struct Statement {
   const Variable* variable = nullptr;
   const Signature* signature = nullptr;
   ir::SourceLine source = {};  ///< From the last .loc.
+  u32 used_bytes = 0;          ///< From a `used_bytes_mask` pragma just before it, or else 0.
 };
 
 struct Function {

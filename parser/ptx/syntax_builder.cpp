@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <cstdlib>
 #include <limits>
 #include <optional>
 
@@ -256,7 +257,17 @@ void SyntaxBuilder::begin_function(const Expression* linkage, bool is_entry) {
 }
 
 Statement& SyntaxBuilder::add(Statement::Kind kind, Span span) {
-  return function().body.emplace_back(Statement{kind, span.begin, span.end});
+  return function().body.emplace_back(Statement{.kind = kind,
+                                                .offset = span.begin,
+                                                .end = span.end,
+                                                .used_bytes = std::exchange(used_bytes_, 0)});
+}
+
+/// The other pragmas only tune ptxas.
+void SyntaxBuilder::add_pragma(const Expression* string) {
+  std::string_view words = string->text.substr(1);
+  if (take_word(words) != "used_bytes_mask") return;
+  used_bytes_ = std::strtoul(std::string(words).c_str(), nullptr, 0);
 }
 
 Statement& SyntaxBuilder::add_label(Statement::Kind kind, const Expression* name) {

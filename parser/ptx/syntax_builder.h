@@ -47,6 +47,7 @@ class SyntaxBuilder {
   Statement& add_label(Statement::Kind kind, const Expression* name);
   void add_instruction(Span span, const Expression* guard, Expression* opcode,
                        const Expression* modifiers, Expression* operands);
+  void add_pragma(const Expression* string);
   void open(Span span);
   void close(Span span);
   /// The three numbers of a `.loc`, which it takes back.
@@ -70,6 +71,7 @@ class SyntaxBuilder {
   std::vector<Expression*> spare_;
   std::vector<const Variable*> declared_;
   std::vector<std::size_t> open_blocks_;
+  u32 used_bytes_ = 0;  ///< For the next statement.
 };
 
 }  // namespace lanewise::parser::ptx

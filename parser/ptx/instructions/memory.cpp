@@ -65,6 +65,33 @@ std::optional<u32> known_parameter(Context& c, const Transfer& transfer) {
   return inside && offset % transfer.bytes == 0 ? std::optional<u32>(offset) : std::nullopt;
 }
 
+/// Compilers widen a load over bytes that may be another thread's, or past the end of an
+/// allocation, and say so in a pragma. Those bytes are not read, and give zero.
+void load_used_bytes(Context& c, std::span<const Operand> words, const ir::Address& start,
+                     u32 used) {
+  const auto load = [&](std::span<const Operand> to, Type type, u32 byte) {
+    const u32 alignment = 1U << std::countr_zero(byte | 4 * words.size());
+    c.ir.load(to, type, {start.space, start.base, static_cast<s32>(start.offset + byte)},
+              alignment);
+  };
+  for (u32 word = 0; word < words.size();) {
+    const u32 whole = std::min<u32>(std::countr_one(used >> 4 * word) / 4, words.size() - word);
+    if (whole != 0) {
+      load(words.subspan(word, whole), Type::u32, 4 * word);
+      word += whole;
+      continue;
+    }
+    Value value = ir::constant(0);
+    for (u32 byte = 0; byte < 4; ++byte) {
+      if ((used >> (4 * word + byte) & 1) == 0) continue;
+      const Value part = c.ir.temporary();
+      load(part, Type::u8, 4 * word + byte);
+      value = c.ir.compute(op::insert, Type::u32, {part, value, 8 * byte, 8});
+    }
+    c.ir.assign(words[word++], value);
+  }
+}
+
 void load(Context& c) {
   const Transfer transfer(c);
   const StateSpace space = space_of(c, c.operand(1));
@@ -76,7 +103,8 @@ void load(Context& c) {
   if (c.which("volatile|relaxed|acquire|cv|cg")) c.ir.emit(op::poll);
 
   // The commonest load fills its register exactly, and needs no copy.
-  const bool fills = transfer.count == 1 && transfer.bytes == 4 * results[0].size();
+  const bool fills =
+      transfer.count == 1 && c.statement.used_bytes == 0 && transfer.bytes == 4 * results[0].size();
   ir::Inputs pieces;
   for (unsigned i = 0; i < transfer.pieces(); ++i)
     pieces.push_back(fills ? results[0][i] : c.ir.temporary()[0]);
@@ -84,6 +112,8 @@ void load(Context& c) {
           space == StateSpace::param ? known_parameter(c, transfer) : std::nullopt) {
     for (unsigned i = 0; i < pieces.size(); ++i)
       c.ir.emit(op::parameter, {pieces[i]}, {*offset + 4 * i});
+  } else if (c.statement.used_bytes != 0 && transfer.piece() == Type::u32) {
+    load_used_bytes(c, pieces, c.address(1, space), c.statement.used_bytes);
   } else {
     c.ir.load(pieces, transfer.piece(), c.address(1, space), transfer.bytes);
   }

@@ -275,5 +275,21 @@ TEST(Refusals, NameWhatIsOutOfScope) {
   EXPECT_THAT(running("multimem.st.u32 [%in], 1;"), Fails(ErrorKind::unsupported, {"multimem"}));
 }
 
+TEST(WidenedLoad, ReadsOnlyTheBytesThatItsPragmaNames) {
+  const auto run = [](const std::string& before, int offset = 0) {
+    return PtxKernel{fmt::format("{} ld.global.v4.u32 {{%r2, %r3, %r4, %r5}}, [%in+{}];"
+                                 "or.b32 %r1, %r2, %r4;",
+                                 before, offset)}
+        .run({0x11, 0x2200, 0x5544'3300})[0];
+  };
+  EXPECT_EQ(run(R"(.pragma "used_bytes_mask 4095";)"), 0x5544'3311);
+  EXPECT_EQ(run(R"(.pragma "nounroll", "used_bytes_mask 0xf0f";)"), 0x5544'3311);
+  EXPECT_EQ(run(R"(.pragma "used_bytes_mask 0x601";)"), 0x44'3311);
+  EXPECT_THROW(run(""), Error);
+  EXPECT_THROW(run(R"(.pragma "used_bytes_mask 0x1fff";)"), Error);
+  EXPECT_THROW(run(R"(.pragma "used_bytes_mask 0xfff"; mov.u32 %r1, 0;)"), Error);
+  EXPECT_THROW(run(R"(.pragma "used_bytes_mask 0xf";)", 4), Error);
+}
+
 }  // namespace
 }  // namespace lanewise::testing
