@@ -98,7 +98,8 @@ u32 wait_for_result(const Timing& a, bool by_memory, bool newer) {
   if (a.matrix == Matrix::f64 && a.passes == 2) return by_memory ? 9 : 6;
   if (a.matrix == Matrix::f64) return by_memory ? 18 : 11 + (newer ? 8 : 0);
   if (a.matrix == Matrix::f32) return a.passes + 2;
-  return a.passes + 3 + (newer && a.passes != 2 ? 1 : 0);
+  // The manual asks for 20 after 16 passes, but LLVM adds nothing once 19 have gone by.
+  return std::min<u32>(a.passes + 3 + (newer && a.passes != 2 ? 1 : 0), 19);
 }
 
 void after_matrix(Longest& wait, const Timing& a, const Timing& b, bool newer) {

@@ -119,8 +119,6 @@ Timing::Timing(const Decoded& instruction)
   const u32 number = instruction[Field::simm16];
   queue = queue_of(instruction.encoding());
   add_operands(*this, instruction);
-  // The manuals count one. But it takes at least two passes, and LLVM has left a state fewer.
-  if (unit == Unit::matrix) wait_states = 2;
   if (is("s_nop")) wait_states = number % 16 + 1;
   if (is("s_waitcnt")) {
     memory_count = (number & 15) | (number >> 14 & 3) << 4;
