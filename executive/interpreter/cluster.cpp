@@ -75,7 +75,11 @@ bool Cluster::take_round() {
       if (!wave.can_run()) continue;
       const u64 steps = wave.take_turn();
       const bool failed = !failed_waits_.empty() && failed_waits_.back().wave == &wave;
-      idle_turns_ = failed && steps < idle_turn_steps ? idle_turns_ + 1 : 0;
+      if (failed && steps < idle_turn_steps) [[unlikely]] {
+        ++idle_turns_;
+      } else {
+        idle_turns_ = 0;
+      }
       total += steps;
       ran = true;
     }

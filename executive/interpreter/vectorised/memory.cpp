@@ -94,12 +94,25 @@ struct Transfer {
     });
     // Shared memory has slack after it; global memory must hold the whole table.
     const bool readable = space == Space::shared || reach.count - last > table_bytes - bytes;
-    if (!readable || mask_of(all & ~(table_bytes - 4)) != 0) return false;
+    if (!readable || any(all & ~(table_bytes - 4))) return false;
     unrolled<count * chunks>([&](unsigned i) {
       values[i % count][i / count] =
           look_up(reach.host + starts[i / count], offsets[i / count] / 4 + i % count);
     });
     return true;
+  }
+
+  /// The same for a whole wave in shared memory, if each 8 lanes stay within 8 words.
+  [[gnu::always_inline]] static bool load_octets(const Reach<chunks>& reach,
+                                                 Words (&values)[count][chunks]) {
+    Octet octets[2 * chunks], all = 0;
+    unrolled<2 * chunks>([&](unsigned i) {
+      const Octet offsets = load_vector<Octet>(reach.low + 8 * i) - reach.low[8 * i];
+      all |= offsets;
+      octets[i] = look_up_octet(reach.host + reach.of_lane(8 * i), offsets / 4);
+    });
+    std::memcpy(values[0], octets, sizeof(octets));
+    return (__builtin_reduce_or(all) & ~(sizeof(Octet) - 4)) == 0;
   }
 
   [[gnu::always_inline]] static bool load_uniform(const Reach<chunks>& reach, u64 active,
@@ -109,7 +122,7 @@ struct Transfer {
     unrolled<chunks>([&](unsigned chunk) {
       apart |= blend(active >> chunk * chunk_lanes, reach.distance[chunk] ^ first, 0);
     });
-    if (mask_of(apart) != 0) return false;
+    if (any(apart)) return false;
     unrolled<count * chunks>([&](unsigned i) {
       values[i % count][i / count] =
           static_cast<u32>(load_vector<Element>(reach.host + first + i % count * sizeof(Element)));
@@ -121,6 +134,9 @@ struct Transfer {
                                                      Words (&values)[count][chunks]) {
     constexpr bool tables = has_wide_vectors && sizeof(Element) == 4;
     if constexpr (tables && space == Space::shared) {
+      if (splits_chunks && count == 1 && active == low_bits(chunks * chunk_lanes) &&
+          load_octets(reach, values))
+        return true;
       if (load_nearby(reach, active, values)) return true;
     }
     if (reach.contiguous(active, bytes)) {

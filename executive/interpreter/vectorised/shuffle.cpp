@@ -39,16 +39,12 @@ void butterfly(const Step* step, std::byte* registers, u64 active, Wave& wave) {
   if (active != wave.alive) [[clang::musttail]]
     return collective<shuffle>(step, registers, active, wave);
   const Frame frame{step, registers, active, wave};
-  constexpr unsigned group = 8;
-  using Group = Vector<u32, group>;
   const u32 amount = *frame.words(2) % 32;
-  const Group picks = Group{0, 1, 2, 3, 4, 5, 6, 7} ^ amount % group;
-  Group groups[32 / group];
-  unrolled<32 / group>([&](unsigned i) {
-    groups[i] = __builtin_shufflevector(
-        load_vector<Group>(frame.words(1) + (i ^ amount / group) * group), picks);
-  });
-  write_register<2>(frame.words(4), frame.active, {load_vector(groups), load_vector(groups + 2)});
+  const Octet picks = Octet{0, 1, 2, 3, 4, 5, 6, 7} ^ amount;
+  Octet octets[4];
+  unrolled<4>(
+      [&](unsigned i) { octets[i] = look_up_octet(frame.words(1) + (i ^ amount / 8) * 8, picks); });
+  write_register<2>(frame.words(4), frame.active, {load_vector(octets), load_vector(octets + 2)});
   frame.set_mask(5, low_bits(32));
   LANEWISE_GO(step->after<6>());
 }

@@ -51,6 +51,20 @@ template <class T>
   return __builtin_bit_cast(u16, __builtin_convertvector(value, Flags));
 }
 
+/// Whether any lane is not zero.
+template <class T>
+[[gnu::always_inline]] inline bool any(Vector<T> value) {
+  return __builtin_reduce_or(value) != 0;
+}
+
+/// Eight lanes, which AVX2 can permute in one instruction.
+using Octet = Vector<u32, 8>;
+
+/// Each lane takes the word that the low three bits of its index pick from a table of 8.
+[[gnu::always_inline]] inline Octet look_up_octet(const void* table, Octet index) {
+  return __builtin_shufflevector(load_vector<Octet>(table), index);
+}
+
 [[gnu::always_inline]] inline Words blend(u64 mask, Words where_set, Words elsewhere) {
   return flags_of(mask) ? where_set : elsewhere;
 }
@@ -89,6 +103,13 @@ template <class T>
 constexpr bool has_wide_vectors = true;
 #else
 constexpr bool has_wide_vectors = false;
+#endif
+
+/// Whether a chunk takes more than one of the host's vectors.
+#ifdef __AVX512F__
+constexpr bool splits_chunks = false;
+#else
+constexpr bool splits_chunks = true;
 #endif
 
 /// Calls `visit(i)` for each i below `count`, unrolled.

@@ -39,7 +39,7 @@ struct Reach {
       stray |= wrong;
       furthest = __builtin_elementwise_max(furthest, reach);
     });
-    return mask_of(stray != 0 | furthest >= count) == 0;
+    return !any(stray | convert_vector<u32>(furthest >= count));
   }
 
   /// The same for the window that the step has in a space. A generic address is tried as global.
@@ -60,7 +60,7 @@ struct Reach {
     unrolled<chunks>([&](unsigned chunk) {
       apart |= (distance[chunk] - (lane_numbers + chunk * chunk_lanes) * bytes) ^ of_lane(0);
     });
-    return active == low_bits(chunks * chunk_lanes) && mask_of(apart) == 0;
+    return active == low_bits(chunks * chunk_lanes) && !any(apart);
   }
 };
 
