@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "executive/checks/log.h"
+#include "executive/interpreter/access.h"
 
 namespace lanewise::executive::checks {
 
 /// What an instruction whose inputs start with an address does there.
 struct Shape {
   enum class Kind : u8 { none, read, write, update };
-  static constexpr unsigned first_data = 4;
 
   Kind kind = Kind::none;
   u32 bytes = 0;  ///< Of each lane.

@@ -52,7 +52,7 @@ Channel channel_of_group(const Frame& frame) {
 void gather_rows(const Frame& frame, unsigned rows, u16* data) {
   const bool transposed = frame.source().variant != 0;
   for (unsigned row = 0; row < rows; ++row) {
-    const u32* words = frame.words(Shape::first_data + row / 8);
+    const u32* words = frame.words(after_address + row / 8);
     for (unsigned column = 0; column < 8; ++column) {
       const unsigned at = transposed ? column * 8 + row % 8 : row % 8 * 8 + column;
       data[row * 8 + column] = words[at / 2] >> at % 2 * 16;
@@ -131,7 +131,7 @@ const std::byte* MemoryCheck::data_of(const Frame& frame, const Patch& patch) {
     }
   } else if (source.is(op::mbarrier_init)) {
     for (const unsigned lane : SetBits{patch.lanes}) {
-      const u32 arrivals = frame.words(Shape::first_data)[lane];
+      const u32 arrivals = frame.words(after_address)[lane];
       const u64 word = Mbarrier{.expected = arrivals, .pending = arrivals}.packed();
       std::memcpy(bytes + lane * sizeof(word), &word, sizeof(word));
       order.reset_mbarrier(patch.host + patch.offsets[lane]);
@@ -139,16 +139,16 @@ const std::byte* MemoryCheck::data_of(const Frame& frame, const Patch& patch) {
   } else if (!source.is(op::store) || size * lanes > sizeof(data_)) {
     return nullptr;
   } else if (size == sizeof(u32)) {
-    return reinterpret_cast<const std::byte*>(frame.words(Shape::first_data));
+    return reinterpret_cast<const std::byte*>(frame.words(after_address));
   } else if (size > sizeof(u32)) {
     for (unsigned word = 0; word < size / 4; ++word) {
-      const u32* words = frame.words(Shape::first_data + word);
+      const u32* words = frame.words(after_address + word);
       for (unsigned lane = 0; lane < lanes; ++lane) data_[lane * (size / 4) + word] = words[lane];
     }
   } else if (size == sizeof(u16)) {
-    std::copy_n(frame.words(Shape::first_data), lanes, reinterpret_cast<u16*>(bytes));
+    std::copy_n(frame.words(after_address), lanes, reinterpret_cast<u16*>(bytes));
   } else {
-    std::copy_n(frame.words(Shape::first_data), lanes, reinterpret_cast<u8*>(bytes));
+    std::copy_n(frame.words(after_address), lanes, reinterpret_cast<u8*>(bytes));
   }
   return bytes;
 }

@@ -95,7 +95,7 @@ class Search {
     const bool uses = first_use != each.inputs.end();
     if ((uses && path.is_late) || (each.guard && is_held(each.guard->mask))) return false;
     if (uses && each.is(op::store) && each.space == ir::Space::global &&
-        first_use - each.inputs.begin() >= Shape::first_data) {
+        first_use - each.inputs.begin() >= after_address) {
       stores_.insert(path.at);
     } else if (uses &&
                !each.is(op::buffer_store) &&  // That one has the lanes that are out of range.

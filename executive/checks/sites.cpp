@@ -88,7 +88,7 @@ void find_polls(const ir::Kernel& kernel, Sites& sites) {
 /// swap confirms. This makes the loads atomic that the expected value comes from.
 void find_guesses(const ir::Kernel& kernel, std::size_t swap, Sites& sites) {
   const Instruction& atomic = kernel.code[swap];
-  std::vector<ir::Operand> wanted{atomic.inputs[Shape::first_data]};
+  std::vector<ir::Operand> wanted{atomic.inputs[after_address]};
   const auto is_wanted = [&](ir::Operand each) { return std::ranges::count(wanted, each) != 0; };
   for (std::size_t at = swap; at-- > swap - std::min(swap, farthest_guess);) {
     const Instruction& each = kernel.code[at];

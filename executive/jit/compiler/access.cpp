@@ -1,12 +1,11 @@
 // The emitter's loads and stores. Each bets on the window that the interpreter keeps for its step,
 // so an access that needs another, or that faults, is the interpreter's.
-#include "executive/interpreter/wave.h"
+#include "executive/interpreter/access.h"
 #include "executive/jit/compiler/emitter.h"
 
 namespace lanewise::executive::jit {
 namespace {
 
-constexpr unsigned first_data = 4;
 constexpr llvm::Align unaligned;
 constexpr u32 prefetch_distance = 2048, cache_line = 64;
 
@@ -128,7 +127,7 @@ void Emitter::load_shuffled(const Reach& reach, Value* base) {
 void Emitter::store_shuffled(const Reach& reach, Value* base) {
   llvm::SmallVector<Value*, 4> columns;
   for (unsigned i = 0; i < reach.count; ++i) {
-    columns.push_back(b_.CreateTrunc(b_.spread(input(first_data + i)),
+    columns.push_back(b_.CreateTrunc(b_.spread(input(after_address + i)),
                                      b_.words()->getWithNewBitWidth(8 * reach.element)));
   }
   Value* data = reach.count == 1 ? columns[0] : concatenateVectors(b_, columns);
@@ -190,7 +189,7 @@ void Emitter::access_local(const Reach& reach) {
     Value* row = b_.at(rows, i * b_.lanes * sizeof(u32));
     Value* old = b_.CreateAlignedLoad(b_.words(), row, unaligned, reach.writes && !active_->all());
     if (reach.writes) {
-      b_.CreateAlignedStore(b_.blend(*active_, b_.spread(input(first_data + i)), old), row,
+      b_.CreateAlignedStore(b_.blend(*active_, b_.spread(input(after_address + i)), old), row,
                             unaligned);
     } else {
       result(i, {old});
