@@ -111,7 +111,6 @@ void launch(const void* function, LaunchShape shape, Stream& stream, void** argu
   const auto held = share(stream);
   Function& found = function_for(function, stream);
   if (stream.capture) {
-    require(shape.grid.volume() != 0 && shape.block.volume() != 0);
     KernelCall call = kernel_call(&found, std::move(shape), arguments, extra);
     call.handle = function;
     return capture(stream, std::move(call));
@@ -125,8 +124,7 @@ KernelCall kernel_call(const void* function, LaunchShape shape, void** arguments
   auto& found = checked<Function>(function);
   complete(shape, found);
   const KernelInfo& info = found.kernel.info();
-  // An empty shape is refused only as it runs, since tinygrad fills it in with a later update.
-  require(shape.block.volume() <= info.max_threads);
+  require(shape.grid.volume() != 0 && shape.block.volume() - 1 < info.max_threads);
   const std::span packed = packed_arguments(info, arguments, extra);
   const std::size_t bytes = argument_bytes(info);
   require(arguments != nullptr || bytes <= packed.size());

@@ -75,24 +75,6 @@ TEST_F(Cuda, RunsAKernelWithListedOrPackedArguments) {
   EXPECT_THAT(values, ::testing::ElementsAre(9, 18, 9, 12));
 }
 
-TEST_F(Cuda, AGraphsKernelMayGetItsGridFromALaterUpdate) {
-  load("");
-  std::array<void*, 2> arguments{&data, &data};
-  struct {
-    void* function;
-    std::array<u32, 7> shape;
-    void **arguments, **extra;
-  } kernel{function, {0, 1, 1, 4, 1, 1, 0}, arguments.data(), nullptr};
-  void *graph = nullptr, *node = nullptr, *executable = nullptr;
-  ASSERT_EQ(cu("cuGraphCreate", &graph, 0), success);
-  ASSERT_EQ(cu("cuGraphAddKernelNode", &node, graph, nullptr, u64{0}, &kernel), success);
-  ASSERT_EQ(cu("cuGraphInstantiateWithFlags", &executable, graph, u64{0}), success);
-  EXPECT_EQ(cu("cuGraphLaunch", executable, nullptr), invalid_value);
-  kernel.shape[0] = 1;
-  EXPECT_EQ(cu("cuGraphExecKernelNodeSetParams", executable, node, &kernel), success);
-  EXPECT_EQ(cu("cuGraphLaunch", executable, nullptr), success);
-}
-
 TEST_F(Cuda, BadCallsReturnTheDriversCodes) {
   load("");
   void* other = nullptr;
