@@ -30,7 +30,7 @@ def test_a_kernel_gives_the_commands_report(tmp_path):
     report = fuzz.cast(fuzz.Kernel(CASTS, "to_e4m3_by_f16"), "f32", "e4m3", saturate=True, **QUICK)
     words = "--from f32 --to e4m3 --saturate --quick --samples 1000 -k to_e4m3_by_f16 --json"
     command = [lanewise.COMMAND, "fuzz", "cast", CASTS, *words.split(), tmp_path / "report"]
-    printed = subprocess.run(command, capture_output=True, text=True).stdout
+    printed = subprocess.run(command, check=False, capture_output=True, text=True).stdout
     assert not report
     assert report.rules == ["this rounds twice, through f16"]
     assert f"{report}\n" == printed

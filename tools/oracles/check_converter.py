@@ -179,14 +179,14 @@ def check(conversion: Conversion, oracles: Oracles, quick: bool, every: bool) ->
     verdicts = {name: "" for name, ask in oracles.all.items() if ask(conversion, *nothing)}
     for codes, results in questions(conversion, quick, every) if verdicts else ():
         values, ours = values_of(codes, conversion.source), values_of(results, conversion.to)
-        for name in verdicts:
+        for name, verdict in verdicts.items():
             answer = oracles.all[name](conversion, codes, values)
             assert answer is not None
             theirs, counts = answer
             wrong = (as_codes(ours) != as_codes(theirs)) & ~(np.isnan(ours) & np.isnan(theirs))
             # No standard says what a NaN becomes in a format that has none.
             wrong &= counts & ~(np.isnan(values) & (conversion.to in NO_NAN))
-            if wrong.any() and not verdicts[name]:
+            if wrong.any() and not verdict:
                 at = wrong.argmax()
                 verdicts[name] = f"{codes[at]:#x} gives {ours[at]}, and with {name} {theirs[at]}"
     return verdicts

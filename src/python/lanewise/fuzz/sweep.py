@@ -104,7 +104,7 @@ def _run_on(
                     reports.append(future.result())
                 except Error:
                     raise
-                except Exception as error:
+                except Exception as error:  # noqa: BLE001 - each executor has errors of its own.
                     cause = error
                     if attempt < _ATTEMPTS:
                         submit(shard, attempt + 1)
