@@ -93,8 +93,7 @@ void set_single(Patch& patch, const Touch& touch, u64 address) {
 
 Shape sized(const ir::Instruction& instruction) {
   using Kind = Shape::Kind;
-  const u32 results = instruction.results.size(),
-            data = instruction.inputs.size() - after_address;
+  const u32 results = instruction.results.size(), data = instruction.inputs.size() - after_address;
   const auto piece = [&] { return std::min(bits(instruction.type) / 8, 4U); };
   if (instruction.is(op::load)) return {Kind::read, piece() * results};
   if (instruction.is(op::store)) return {Kind::write, piece() * data};

@@ -44,6 +44,11 @@ class Conversion:
         return f"{self.source} {self.to} {self.rounding} {self.overflow}"
 
 
+def facts_of(name: str) -> Any:
+    finfo: Any = ml_dtypes.finfo
+    return finfo(FORMATS[name])
+
+
 def as_codes(array: NDArray[Any]) -> Codes:
     return array.view(f"u{array.itemsize}")
 
@@ -60,7 +65,7 @@ def chunks(source: str, quick: bool) -> Iterator[Codes]:
         starts = np.arange(512)[:, None] << 23 | np.array(fractions) % 2**23
         yield np.unique((starts[..., None] + [-1, 0, 1]).astype(np.uint32))
         return
-    bits = {"tf32": 19, "ue4m3": 7}.get(source, ml_dtypes.finfo(FORMATS[source]).bits)
+    bits = {"tf32": 19, "ue4m3": 7}.get(source, facts_of(source).bits)
     size = min(CHUNK, 2**bits if source in NO_SIGN else 2**bits // 2)
     first = np.arange(size, dtype=f"u{FORMATS[source].itemsize}")
     for start in range(0, 2**bits, size):
@@ -87,7 +92,7 @@ class Oracles:
             away = np.abs(values) >= np.abs(inner + outer) / 2
             even = inner / (outer - inner) % 2 == 0
             return np.where(away if rounding == "nearest_away" else even, outer, inner)
-        facts = ml_dtypes.finfo(FORMATS[to])
+        facts = facts_of(to)
         fraction = 10 if to == "tf32" else facts.nmant
         result = values.copy()
         self.library.round_with_mpfr(
@@ -111,7 +116,7 @@ class Oracles:
             if rounding == "odd":
                 return None
         result = self._round(values, to, rounding)
-        largest = float(ml_dtypes.finfo(FORMATS[to]).max)
+        largest = float(facts_of(to).max)
         largest = float.fromhex("0x1.ffcp127") if to == "tf32" else largest
         inward = (rounding in ("toward_zero", "odd")) | (rounding == "down") & (values > 0)
         inward |= (rounding == "up") & (values < 0)
