@@ -94,7 +94,7 @@ struct Setup {
   Handle context{}, module{}, add{}, small{}, stream{}, event{}, other{}, graph{}, executable{};
   u64 data = 0, amount = 1, address = 0, size = 0;
   int number = 0;
-  std::array<u32, 512> host{};
+  alignas(8) std::array<u32, 512> host{};
   std::array<void*, 2> arguments{&data, &amount};
 };
 

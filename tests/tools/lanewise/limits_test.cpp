@@ -7,7 +7,8 @@ namespace {
 
 // `ulimit` is the shell's setrlimit. A sanitizer needs terabytes of addresses, and is slower.
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-constexpr const char* capped = "ulimit -t 60; LANEWISE_THREADS=1";
+constexpr const char* capped =
+    "ulimit -t 60; ASAN_OPTIONS=allocator_may_return_null=1 LANEWISE_THREADS=1";
 #else
 constexpr const char* capped = "ulimit -t 4; ulimit -v 1000000; LANEWISE_THREADS=1";
 #endif
