@@ -84,7 +84,8 @@ void after_vector_result(Longest& wait, const Timing& a, RegisterRun result, con
 u32 wait_for_sum(const Timing& a, const Timing& b, bool same_registers, bool newer) {
   const bool narrow = b.matrix == Matrix::narrow;
   if (a.matrix == Matrix::f64) {
-    if (a.passes == 2) return (same_registers ? a.name == b.name : !narrow) ? 4 : 0;
+    const bool depends = same_registers ? a.name == b.name : !narrow;
+    if (a.passes == 2) return depends ? 4 : 0;
     if (same_registers || narrow) return 0;
     return newer ? 17 : 9;
   }

@@ -11,7 +11,9 @@ using ir::RegisterRun;
 using Role = Slot::Role;
 using Unit = Timing::Unit;
 
-bool has(std::string_view name, std::string_view part) { return name.find(part) != name.npos; }
+bool has(std::string_view name, std::string_view part) {
+  return name.find(part) != std::string_view::npos;
+}
 
 Unit unit_of(Encoding encoding) {
   if (encoding <= Encoding::smem) return Unit::scalar;
@@ -143,7 +145,7 @@ Timing::Timing(const Decoded& instruction)
              is("s_sendmsg") || is("ds_gws");
   const bool is_buffer = is("buffer_") || is("tbuffer_");
   if (unit == Unit::memory && sources[0].count > 2 &&
-      !(is_buffer && instruction[Field::soffset] < code::scalar_registers)) {
+      (!is_buffer || instruction[Field::soffset] >= code::scalar_registers)) {
     wide_data = sources[0];
   }
 }

@@ -48,7 +48,7 @@ class Reader {
   template <class T>
   [[nodiscard]] T at(u64 offset) const {
     T value;
-    std::memcpy(&value, bytes(offset, sizeof(T)).data(), sizeof(T));
+    bytes(offset, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 

@@ -115,14 +115,9 @@ std::string header_of(const std::deque<Unit>& units) {
   return fmt::format(".version {}\n.target {}\n.address_size 64\n", version, target);
 }
 
-}  // namespace
-
-void check_syntax(const Part& ptx) { const Unit unit(ptx); }
-
-std::string link(const std::vector<Part>& inputs) {
+/// For each name that inputs share, its strongest definition.
+std::map<std::string_view, const Name*> choose_definitions(const std::deque<Unit>& units) {
   using enum Name::Kind;
-  if (inputs.empty()) fail(ErrorKind::invalid_value, "there is nothing to link");
-  std::deque<Unit> units(inputs.begin(), inputs.end());
   std::map<std::string_view, const Name*> chosen;
   for (const Unit& unit : units) {
     for (const Name& name : unit.names) {
@@ -133,6 +128,18 @@ std::string link(const std::vector<Part>& inputs) {
       if (name.kind > best->kind) best = &name;
     }
   }
+  return chosen;
+}
+
+}  // namespace
+
+void check_syntax(const Part& ptx) { const Unit unit(ptx); }
+
+std::string link(const std::vector<Part>& inputs) {
+  using enum Name::Kind;
+  if (inputs.empty()) fail(ErrorKind::invalid_value, "there is nothing to link");
+  std::deque<Unit> units(inputs.begin(), inputs.end());
+  std::map<std::string_view, const Name*> chosen = choose_definitions(units);
   std::set<std::string_view> taken;
   for (Unit& unit : units) {
     for (const Name& name : unit.names) {

@@ -7,6 +7,7 @@
 namespace lanewise::driver {
 namespace {
 
+// NOLINTNEXTLINE(readability-enum-initial-value): the marks lie beyond the attributes.
 enum Attribute : u16 {
   none,
 #define ATTRIBUTE(name, ...) name,

@@ -12,18 +12,18 @@
 #define LANEWISE_EXPORT extern "C" __attribute__((visibility("default")))
 
 /// Defines the C function `name`, with the parameters that its body's imply.
-#define LANEWISE_DEFINE(name, per_thread, body)                   \
-  LANEWISE_EXPORT Thunk<decltype(+body)>::Exported name;          \
-  template <class>                                                \
-  struct name##_row;                                              \
-  template <class... Raw>                                         \
-  struct name##_row<Status(Raw...)> {                             \
-    friend Status name(Raw... raw) {                              \
-      static constexpr Entry called{this_api, #name, per_thread}; \
-      return Thunk<decltype(+body)>::call(called, body, raw...);  \
-    }                                                             \
-  };                                                              \
-  template struct name##_row<decltype(name)>;                     \
+#define LANEWISE_DEFINE(name, per_thread, body)                    \
+  LANEWISE_EXPORT Thunk<decltype(+(body))>::Exported name;         \
+  template <class>                                                 \
+  struct name##_row;                                               \
+  template <class... Raw>                                          \
+  struct name##_row<Status(Raw...)> {                              \
+    friend Status name(Raw... raw) {                               \
+      static constexpr Entry called{this_api, #name, per_thread};  \
+      return Thunk<decltype(+(body))>::call(called, body, raw...); \
+    }                                                              \
+  };                                                               \
+  template struct name##_row<decltype(name)>;                      \
   [[gnu::used]] constexpr auto name##_kept = name
 
 /// A row: the name, then a function or a lambda. The file must define `this_api`.
@@ -68,7 +68,7 @@ template <class... A>
 struct Thunk<void (*)(A...)> {
   using Exported = Status(typename Passed<A>::Raw...);
   [[gnu::noinline]] static Status call(const Entry& entry, void (*body)(A...),
-                                       typename Passed<A>::Raw... raw) noexcept {
+                                       Passed<A>::Raw... raw) noexcept {
     return guarded(entry, [&] { body(Passed<A>::check(raw)...); });
   }
 };
@@ -77,7 +77,7 @@ template <class R, class... A>
 struct Thunk<R (*)(A...)> {
   using Exported = Status(R*, typename Passed<A>::Raw...);
   [[gnu::noinline]] static Status call(const Entry& entry, R (*body)(A...), R* result,
-                                       typename Passed<A>::Raw... raw) noexcept {
+                                       Passed<A>::Raw... raw) noexcept {
     return guarded(entry, [&] {
       R& place = deref(result);
       place = body(Passed<A>::check(raw)...);

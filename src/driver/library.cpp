@@ -20,9 +20,9 @@ auto& host_symbols() {
   return table;
 }
 
-void add_symbol(const void* address, HostSymbol symbol) {
+void add_symbol(const void* address, const HostSymbol& symbol) {
   symbol.library->host_symbols.push_back(address);
-  host_symbols().try_emplace(address, std::move(symbol));
+  host_symbols().try_emplace(address, symbol);
 }
 
 LibraryKernel& add_kernel(Library& library, const char* name) {

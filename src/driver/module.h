@@ -40,7 +40,7 @@ class JitOptions {
 
   /// Runs the step, and writes its diagnostic to the error log.
   template <class Step>
-  auto logging(Step step) const {
+  auto logging(Step step) const {  // NOLINT(modernize-use-nodiscard): a step may return nothing.
     try {
       return step();
     } catch (const Error& error) {

@@ -36,6 +36,7 @@ Allocate allocation_of(AllocateParameters& parameters);
 
 /// CUgraphNodeParams and cudaGraphNodeParams.
 struct GenericNode {
+  // NOLINTNEXTLINE(readability-enum-initial-value): these are the vendors' numbers.
   enum Type : u8 { kernel, copy, fill, host, child, empty, wait, record, allocate = 10, free };
 
   template <class T>

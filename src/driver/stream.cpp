@@ -24,10 +24,12 @@ void wait_until_idle(const unsigned& running) {
   while (running != 0 && work_depth == 0) pause();
 }
 
+// NOLINTBEGIN(misc-multiple-inheritance): it joins lambdas.
 template <class... Visitors>
 struct Overloaded : Visitors... {
   using Visitors::operator()...;
 };
+// NOLINTEND(misc-multiple-inheritance)
 
 }  // namespace
 

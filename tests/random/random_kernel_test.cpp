@@ -106,8 +106,8 @@ class Trial {
              got.begin();
     };
     const std::size_t at = first_from(1024) < std::ssize(got) ? first_from(1024) : first_from(0);
-    ADD_FAILURE() << fmt::format("out + {} holds {:#04x}, and on the host {:#04x}", at, u8(got[at]),
-                                 u8(expected_[at]));
+    ADD_FAILURE() << fmt::format("out + {} holds {:#04x}, and on the host {:#04x}", at,
+                                 static_cast<u8>(got[at]), static_cast<u8>(expected_[at]));
   }
 
   std::string name_;

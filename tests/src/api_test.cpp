@@ -73,7 +73,7 @@ TEST(Api, BadLaunchesAreRefused) {
   const Device device = make_device();
   const Module module = device.load(Image(PtxKernel{}.text()));
   const Buffer data = device.allocate(4);
-  const auto launching = [&](LaunchShape shape, const std::vector<Argument>& arguments) {
+  const auto launching = [&](const LaunchShape& shape, const std::vector<Argument>& arguments) {
     return [=] { module.kernel("k").launch(shape, arguments); };
   };
   const auto invalid = [](const std::string& part) {

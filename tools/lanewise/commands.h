@@ -8,6 +8,7 @@
 
 namespace lanewise::command {
 
+// NOLINTNEXTLINE(readability-enum-initial-value): the last two are a shell's.
 enum class Exit : u8 {
   success,
   mismatch,      ///< An output is not what --expect says.

@@ -72,7 +72,7 @@ bool has_only_sass(std::string_view fatbins) {
   bool has_sass = false;
   while (fatbins.size() >= header_bytes && parser::fatbin::is_fatbin(fatbins)) {
     const std::string_view fatbin =
-        fatbins.substr(0, std::max(header_bytes, parser::fatbin::size_at(fatbins.data())));
+        fatbins.substr(0, std::max(header_bytes, parser::fatbin::size_at(&fatbins.front())));
     try {
       parser::fatbin::read(fatbin, "");
       return false;

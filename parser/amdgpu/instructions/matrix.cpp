@@ -195,7 +195,7 @@ void lower(Context& context, const Entry& entry) {
   ir::Instruction& instruction = context.emit(op::mfma);
   instruction.mode = rules;
   instruction.results = results;
-  instruction.inputs = std::move(inputs);
+  instruction.inputs = inputs;
   instruction.detail = std::make_shared<Mfma>(form);
 }
 

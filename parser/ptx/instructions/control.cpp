@@ -21,7 +21,7 @@ void branch_by_index(Context& c) {
     c.invalid(c.operand(1), "expected a .branchtargets list");
   std::vector<Operand> inputs{c.in(0)[0]};
   for (const Expression* target : list->operands) inputs.push_back(label(c, *target));
-  c.ir.emit(op::jump_table).inputs = std::move(inputs);
+  c.ir.emit(op::jump_table).inputs = inputs;
 }
 
 void leave(Context& c) { c.function.leave(); }

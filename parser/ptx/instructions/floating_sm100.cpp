@@ -26,7 +26,7 @@ void mixed(Context& c) {
   for (unsigned i = 1; i < last; ++i)
     inputs.push_back(c.ir.convert(Type::f32, c.type(1).type, c.in(i), {})[0]);
   inputs.push_back(c.in(last)[0]);
-  c.ir.emit(op, Type::f32, {c.out()}, {}, c.mode()).inputs = std::move(inputs);
+  c.ir.emit(op, Type::f32, {c.out()}, {}, c.mode()).inputs = inputs;
 }
 
 template <const ir::Op& ignoring_nan, const ir::Op& giving_nan>

@@ -114,8 +114,8 @@ void multiply_quads(Context& c) {
   Fragment inputs = joined({read_fragment(c, 1, "f16x2", 2), read_fragment(c, 2, "f16x2", 2),
                             read_fragment(c, 3, sum_registers(from), bits(from) / 4)});
   ir::Instruction& product = c.ir.emit(op::mma_quads, d, {}, {}).with(layouts);
-  product.results = std::move(results);
-  product.inputs = std::move(inputs);
+  product.results = results;
+  product.inputs = inputs;
 }
 
 /// A 16x16 matrix takes two registers.
@@ -139,7 +139,7 @@ ir::Instruction& access_rows(Context& c, const ir::Op& op, unsigned index) {
 
 void load_matrices(Context& c) {
   Fragment results = written_fragment(c, 0, "b32", matrix_count(c));
-  access_rows(c, op::load_matrix, 1).results = std::move(results);
+  access_rows(c, op::load_matrix, 1).results = results;
 }
 
 void store_matrices(Context& c) {

@@ -37,6 +37,24 @@ std::string exchange(bool loads, u32 count) {
   return text;
 }
 
+std::string move_text(bool loads, bool packs, const std::string& shape,
+                      const std::string& address) {
+  const std::string registers = "{%r8, %r9, %r10, %r11, %r12, %r13, %r14, %r15}";
+  if (loads) {
+    return fmt::format("tcgen05.ld.sync.aligned.{}{}.b32 {}, {}; tcgen05.wait::ld.sync.aligned; {}",
+                       shape, packs ? ".pack::16b" : "", registers, address, exchange(false, 8));
+  }
+  return fmt::format("{} tcgen05.st.sync.aligned.{}{}.b32 {}, {};", exchange(true, 8), shape,
+                     packs ? ".unpack::16b" : "", address, registers);
+}
+
+/// Between a register and a cell, or two cells if it packs.
+void move_word(bool loads, bool packs, u32& word, u32& low, u32& high) {
+  if (loads) word = packs ? (low & 0xffff) | high << 16 : low;
+  if (!loads) low = packs ? word & 0xffff : word;
+  if (!loads && packs) high = word >> 16;
+}
+
 TEST(TensorMemory, EachShapeHasTheManualsLayout) {
   using Place = std::pair<u32, u32>;
   const std::pair<std::string, Place (*)(u32, u32)> shapes[] = {
@@ -47,28 +65,19 @@ TEST(TensorMemory, EachShapeHasTheManualsLayout) {
       {"16x256b.x2", [](u32 t, u32 i) {
          return Place(16 + t / 4 + i / 2 % 2 * 8, i / 4 * 8 + t % 4 * 2 + i % 2);
        }}};
-  const std::string registers = "{%r8, %r9, %r10, %r11, %r12, %r13, %r14, %r15}";
   for (const auto& [shape, place] : shapes) {
     const bool twice = shape == "16x32bx2.x8";
     const std::string address =
         fmt::format("[%r2+{}]{}", shape[0] == '3' ? 3 : 0x100003, twice ? ", 50" : "");
     for (const u32 kind : {0, 1, 2, 3}) {
       const bool loads = kind < 2, packs = kind % 2 == 1;
-      const std::string body =
-          loads ? fmt::format(
-                      "tcgen05.ld.sync.aligned.{}{}.b32 {}, {}; tcgen05.wait::ld.sync.aligned; {}",
-                      shape, packs ? ".pack::16b" : "", registers, address, exchange(false, 8))
-                : fmt::format("{} tcgen05.st.sync.aligned.{}{}.b32 {}, {};", exchange(true, 8),
-                              shape, packs ? ".unpack::16b" : "", address, registers);
-      expect_change(body, [&](Memories& m) {
+      expect_change(move_text(loads, packs, shape, address), [&](Memories& m) {
         for (u32 at = 0; at < 8 * 128; ++at) {
           const auto [lane, word] = place(at % 32, at / 128);
           const u32 column = 3 + (packs ? 2 * word : word) + (twice && at % 32 >= 16 ? 50 : 0);
           u32 &low = m.tmem[column][at % 128 / 32 * 32 + lane],
               &high = m.tmem[column + 1][at % 128 / 32 * 32 + lane];
-          if (loads) m.shared[at] = packs ? (low & 0xffff) | high << 16 : low;
-          if (!loads) low = packs ? m.shared[at] & 0xffff : m.shared[at];
-          if (!loads && packs) high = m.shared[at] >> 16;
+          move_word(loads, packs, m.shared[at], low, high);
         }
       });
     }

@@ -185,7 +185,7 @@ void check_warp_product(const Types& types, bool sparse, u32 round) {
       "%r5}}, {{%r6, %r7{9}}}, {8}{10}",
       sparse ? ".sp::ordered_metadata" : "", p.depth, p.kind, scale_modifiers(p), p.sum, p.a, p.b,
       p.scales != 0 ? "." + p.scale : "", sums, sparse ? ", %r8, %r9" : "",
-      sparse ? (round % 2 == 0 ? ", %r14, 0" : ", {%r14}, 0") : "");
+      sparse ? std::array{", %r14, 0", ", {%r14}, 0"}.at(round % 2) : "");
   if (p.scales != 0)
     body += fmt::format(", {{%r15}}, {{{}, {}}}, %r16, {{{}, %h0}}", a_byte, round % 2, b_byte);
   for (int i = 0; i < 16 * 8; ++i) p.cs[i / 8][i % 8] = p.dot(i / 8, i % 8, p.cs[i / 8][i % 8]);

@@ -260,18 +260,19 @@ TEST(Precision, FindsNoErrorInSumsThatAreExact) {
   const std::string two = "{%r0, %r2}", four = "{%r0, %r2, %r2, %r0}", other = "{%r2, %r0}";
   const std::string sync = "mma.sync.aligned.", sparse = "mma.sp.sync.aligned.";
   const std::string eight = "{%r1, %r9, %r10, %r11, %r12, %r13, %r14, %r15}";
-  for (const auto& [form, values] : std::vector<std::pair<std::string, u64>>{
-           {sync + "m16n8k16.row.col.f32.f16.f16.f32" + d + four + ", " + other + c, 128},
-           {sync + "m16n8k8.row.col.f32.tf32.tf32.f32" + d + four + ", " + other + c, 128},
-           {sync + "m16n8k32.row.col.f32.e4m3.e5m2.f32" + d + four + ", " + other + c, 128},
-           {sparse + "m16n8k16.row.col.f32.bf16.bf16.f32" + d + two + ", " + other + c + ", %r3, 0",
-            128},
-           {sync + "m8n8k4.row.col.f64.f64.f64.f64 {%d2, %d3}, {%d0}, {%d1}, {%d1, %d0};" +
-                "cvt.u32.u64 %r1, %d2",
-            64},
-           {sync + "m8n8k4.row.col.f32.f16.f16.f32 " + eight + ", " + two + ", " + other +
-                ", {%r0, %r0, %r2, %r2, %r0, %r2, %r0, %r2}",
-            256}}) {
+  const std::vector<std::pair<std::string, u64>> forms{
+      {sync + "m16n8k16.row.col.f32.f16.f16.f32" + d + four + ", " + other + c, 128},
+      {sync + "m16n8k8.row.col.f32.tf32.tf32.f32" + d + four + ", " + other + c, 128},
+      {sync + "m16n8k32.row.col.f32.e4m3.e5m2.f32" + d + four + ", " + other + c, 128},
+      {sparse + "m16n8k16.row.col.f32.bf16.bf16.f32" + d + two + ", " + other + c + ", %r3, 0",
+       128},
+      {sync + "m8n8k4.row.col.f64.f64.f64.f64 {%d2, %d3}, {%d0}, {%d1}, {%d1, %d0};" +
+           "cvt.u32.u64 %r1, %d2",
+       64},
+      {sync + "m8n8k4.row.col.f32.f16.f16.f32 " + eight + ", " + two + ", " + other +
+           ", {%r0, %r0, %r2, %r2, %r0, %r2, %r0, %r2}",
+       256}};
+  for (const auto& [form, values] : forms) {
     const PtxKernel kernel{
         "shfl.sync.bfly.b32 %r2, %r0, 5, 31, -1; mov.b32 %r3, 0xd894e4c9;"
         "mov.b64 %d0, {0, %r0}; mov.b64 %d1, {0, %r2};" +
