@@ -33,8 +33,8 @@ std::optional<u64> neighbour(const ElementType& type, long double value, bool ab
   const u64 code = pack(unpack_number(type.format->has_sign ? beyond : std::max(beyond, 0.0L)),
                         *type.format, {.rounding = above ? Rounding::up : Rounding::down});
   const long double found = type.value(code);
-  const bool beyond = above ? found > value : found < value;
-  return beyond ? std::optional(code) : std::nullopt;
+  const bool is_past = above ? found > value : found < value;
+  return is_past ? std::optional(code) : std::nullopt;
 }
 
 TextRow value_row(const ElementType& type, long double value, const numerics::Rules& rules) {
