@@ -21,6 +21,8 @@ using ir::Operand;
 /// As on the hardware, the first KiB of the shared window is not the kernel's.
 constexpr u32 shared_base = 1024;
 constexpr u64 most_local_bytes = 512 << 10;
+/// Finding where registers are live takes time that grows with the square of this.
+constexpr std::size_t most_functions = 1 << 14;
 /// What recursion and `alloca` may use beyond the deepest chain of distinct functions.
 constexpr u64 dynamic_stack_bytes = 16 << 10;
 
@@ -78,6 +80,12 @@ KernelLowering::KernelLowering(ModuleLowering& module, u32 function)
 
 Routine& KernelLowering::routine(u32 function) {
   const auto [entry, fresh] = routines_.try_emplace(function);
+  if (routines_.size() > most_functions) {
+    throw Error(ErrorKind::out_of_resources,
+                module.source.diagnostic(
+                    module.functions[root_]->offset,
+                    fmt::format("a kernel can reach at most {} functions", most_functions)));
+  }
   if (fresh) {
     entry->second.entry = ir.new_label();
     entry->second.frame_size = ir.new_register(Operand::Kind::lane, ir::Register::Life::variable);

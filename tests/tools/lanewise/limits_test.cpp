@@ -77,9 +77,12 @@ TEST_F(Limits, Registers) {
 }
 
 TEST_F(Limits, CallDepth) {
-  write_ptx("call f5000;",
-            ".func f0() { ret; }\n" + repeated(5000, ".func f{1}() {{ call f{0}; }}\n"));
+  write_ptx("call f2000;",
+            ".func f0() { ret; }\n" + repeated(2000, ".func f{1}() {{ call f{0}; }}\n"));
   expect_result(0);
+  write_ptx("call f17000;",
+            ".func f0() { ret; }\n" + repeated(17'000, ".func f{1}() {{ call f{0}; }}\n"));
+  expect_refusal(usage, "at most 16384 functions");
   write_ptx("call f;", ".func f() { call f; }");
   expect_refusal(fault, "stack");
 }
