@@ -11,11 +11,14 @@
 namespace lanewise::executive {
 
 /// They come from oneTBB's pool. A forked child has that pool's state but not its threads, and
-/// perhaps a lock that one of them held, so there each is a new thread.
+/// perhaps a lock that one of them held, so there each is a new thread. So it is under TSan, which
+/// cannot see how the pool hands work over.
 class Helpers {
  public:
   Helpers() {
+#if !__has_feature(thread_sanitizer)
     if (!forked) pool_.emplace();
+#endif
   }
 
   /// The work must not throw.
